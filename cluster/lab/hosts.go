@@ -12,11 +12,12 @@ import (
 type hostCommands struct {
 	insideOnly
 
-	Create hostCreateCommand `cmd:"" help:"Add a host, and print its URI."`
-	List   hostListCommand   `cmd:"" help:"Print each host's name, address and URI."`
-	Exec   hostExecCommand   `cmd:"" help:"Run a command on a host."`
-	Reboot hostRebootCommand `cmd:"" help:"Cut a host's power and boot it again."`
-	Delete hostDeleteCommand `cmd:"" help:"Remove a host with all that is on it."`
+	Create  hostCreateCommand  `cmd:"" help:"Add a host, and print its URI."`
+	List    hostListCommand    `cmd:"" help:"Print each host's name, address and URI."`
+	Address hostAddressCommand `cmd:"" help:"Print a host's address on the lab's switch."`
+	Exec    hostExecCommand    `cmd:"" help:"Run a command on a host."`
+	Reboot  hostRebootCommand  `cmd:"" help:"Cut a host's power and boot it again."`
+	Delete  hostDeleteCommand  `cmd:"" help:"Remove a host with all that is on it."`
 
 	Init hostInitCommand `cmd:"" hidden:""`
 	Boot hostBootCommand `cmd:"" hidden:""`
@@ -56,6 +57,18 @@ func (*hostListCommand) Run() error {
 		fmt.Printf("%s\t%s\t%s\n", h.Name, h.Address(), h.URI())
 	}
 	return err
+}
+
+type hostAddressCommand struct{ hostName }
+
+func (c *hostAddressCommand) Run() error {
+	return c.do(func(h *host.Host) error {
+		if !h.LAN {
+			return fmt.Errorf("host %s is not on the switch: it was created without --lan", h.Name)
+		}
+		fmt.Println(h.LANAddress())
+		return nil
+	})
 }
 
 type hostExecCommand struct {

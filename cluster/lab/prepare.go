@@ -78,7 +78,7 @@ func prepareHost(ctx context.Context, dir layout.Dir, cache tools.Cache, forTest
 	if err := checkMachine(); err != nil {
 		return err
 	}
-	packages, guests := tools.LabPackages(), []func(context.Context, tools.Cache) (string, error){guest.BuildSmall}
+	packages, guests := tools.LabPackages(), []func(context.Context, tools.Cache) (string, error){guest.BuildSmall, guest.BuildGRUB}
 	if forTests {
 		packages, guests = append(packages, tools.TestPackages()...), append(guests, guest.BuildDebian)
 	}

@@ -49,17 +49,13 @@ func buildDebian(ctx context.Context, small, dir, scratch string) error {
 	}
 	const bootStart = 1
 	const rootStart, end = bootStart + bootDiskMiB, bootStart + bootDiskMiB + rootMiB
-	mib := func(n int) string { return fmt.Sprintf("%dMiB", n) }
-	place := func(file string, at int) []string {
-		return []string{"dd", "if=" + file, "of=" + disk, "bs=1M", fmt.Sprint("seek=", at), "conv=notrunc,sparse"}
-	}
 	return process.RunAll(ctx,
 		[]string{"truncate", "--size", mib(end + 1), disk},
 		[]string{
 			"/sbin/parted", "--script", disk, "mklabel", "msdos", "mkpart", "primary", "fat16", mib(bootStart), mib(rootStart),
 			"mkpart", "primary", "ext4", mib(rootStart), mib(end), "set", "1", "boot", "on",
 		},
-		place("/usr/lib/SYSLINUX/mbr.bin", 0), place(boot, bootStart), place(root, rootStart),
+		place("/usr/lib/SYSLINUX/mbr.bin", disk, "0"), place(boot, disk, mib(bootStart)), place(root, disk, mib(rootStart)),
 		[]string{"qemu-img", "convert", "-f", "raw", "-O", "qcow2", disk, filepath.Join(dir, Debian)},
 	)
 }

@@ -21,6 +21,8 @@ const (
 	// Kernel and Initrd are the small guest again, for direct kernel boot with KernelArgs.
 	Kernel = "vmlinuz"
 	Initrd = "initrd.img"
+	// GRUB is the small guest behind GRUB's graphical terminal, as cloud images have it. It boots only with a video device.
+	GRUB = "grub.qcow2"
 	// Debian runs the real cloud-init and sshd.
 	Debian = "debian.qcow2"
 )
@@ -45,6 +47,12 @@ func version(name string, files fs.FS, settings ...string) (string, error) {
 	return fmt.Sprintf("%s-%x", name, hash.Sum(nil)[:6]), err
 }
 
+// entryFor is version for an image that is built from settings alone.
+func entryFor(name string, settings ...string) string {
+	sum := sha256.Sum256(fmt.Append(nil, settings))
+	return fmt.Sprintf("%s-%x", name, sum[:6])
+}
+
 // writeBootDisk makes a raw FAT disk that boots the kernel and initrd in dir. It needs no mount, so no root.
 func writeBootDisk(ctx context.Context, disk, dir, kernelArgs string) error {
 	config := filepath.Join(filepath.Dir(disk), "syslinux.cfg")
@@ -54,11 +62,25 @@ func writeBootDisk(ctx context.Context, disk, dir, kernelArgs string) error {
 	if err != nil {
 		return err
 	}
+	if err := writeFAT(ctx, disk, dir, config); err != nil {
+		return err
+	}
+	return process.Run(ctx, "syslinux", "--install", disk)
+}
+
+// writeFAT makes a file system that holds the kernel and initrd in dir, and a boot loader's file or folder.
+func writeFAT(ctx context.Context, disk, dir, loader string) error {
 	return process.RunAll(ctx,
 		[]string{"/sbin/mkfs.fat", "-C", "-s", "64", disk, fmt.Sprint(bootDiskMiB * 1024)},
-		[]string{"mcopy", "-i", disk, filepath.Join(dir, Kernel), filepath.Join(dir, Initrd), config, "::"},
-		[]string{"syslinux", "--install", disk},
+		[]string{"mcopy", "-s", "-i", disk, filepath.Join(dir, Kernel), filepath.Join(dir, Initrd), loader, "::"},
 	)
+}
+
+func mib(n int) string { return fmt.Sprintf("%dMiB", n) }
+
+// place is the command that writes a file into a disk, at a size such as "1MiB" from its start.
+func place(file, disk, offset string) []string {
+	return []string{"dd", "if=" + file, "of=" + disk, "bs=1M", "seek=" + offset, "oflag=seek_bytes", "conv=notrunc,sparse"}
 }
 
 // Publish puts the files of a built guest in the folder that the lab serves. They are copies,

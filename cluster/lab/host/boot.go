@@ -15,20 +15,34 @@ const uplink = "eth0"
 
 // Boot configures the host's network and starts its daemons. It runs on the host.
 func (h *Host) Boot(ctx context.Context) error {
-	if !h.IsDefault() {
-		err := process.RunAll(ctx,
-			[]string{"ip", "address", "add", h.Address() + "/30", "dev", uplink},
-			[]string{"ip", "link", "set", uplink, "up"},
-		)
-		if err != nil {
+	for _, step := range []struct {
+		wanted bool
+		do     func(context.Context) error
+	}{
+		{!h.IsDefault(), h.raiseUplink},
+		{h.Bridge, h.startBridge},
+		{h.LAN, h.joinLAN},
+		{h.Shared, h.mountShared},
+		{true, h.startLibvirt},
+	} {
+		if !step.wanted {
+			continue
+		}
+		if err := step.do(ctx); err != nil {
 			return err
 		}
 	}
-	if h.Bridge {
-		if err := h.startBridge(ctx); err != nil {
-			return err
-		}
-	}
+	return nil
+}
+
+func (h *Host) raiseUplink(ctx context.Context) error {
+	return process.RunAll(ctx,
+		[]string{"ip", "address", "add", h.Address() + "/30", "dev", uplink},
+		[]string{"ip", "link", "set", uplink, "up"},
+	)
+}
+
+func (h *Host) startLibvirt(ctx context.Context) error {
 	logger := h.service("virtlogd", "virtlogd")
 	logger.Ready = []string{"test", "-S", filepath.Join(filepath.Dir(h.Socket()), "virtlogd-sock")}
 	if err := logger.Start(ctx); err != nil {
@@ -53,23 +67,32 @@ func (h *Host) service(name string, argv ...string) process.Service {
 }
 
 func (h *Host) startBridge(ctx context.Context) error {
-	err := process.RunAll(ctx,
-		[]string{"ip", "link", "add", BridgeName, "address", "02:00:00:00:00:01", "type", "bridge"},
-		[]string{"ip", "address", "add", BridgeGateway + "/24", "dev", BridgeName},
-		[]string{"ip", "link", "set", BridgeName, "up"},
-	)
-	if err != nil {
+	if err := addBridge(ctx, BridgeName, "02:00:00:00:00:01", BridgeGateway+"/24"); err != nil {
 		return err
 	}
-	const pidFile = "/run/bridge-dhcp.pid"
+	server := dhcpServer("bridge-dhcp", BridgeName, "10.201.0.100,10.201.0.250", h.BridgeLeaseFile())
+	server.Log = h.LogPath(server.Name)
+	return server.Start(ctx)
+}
+
+func addBridge(ctx context.Context, name, mac, address string) error {
+	return process.RunAll(ctx,
+		[]string{"ip", "link", "add", name, "address", mac, "type", "bridge"},
+		[]string{"ip", "address", "add", address, "dev", name},
+		[]string{"ip", "link", "set", name, "up"},
+	)
+}
+
+// dhcpServer hands out the addresses "FIRST,LAST" on a bridge.
+func dhcpServer(name, bridge, addresses, leaseFile string) process.Service {
+	pidFile := "/run/" + name + ".pid"
 	return process.Service{
-		Name: "bridge-dhcp",
-		Log:  h.LogPath("bridge-dhcp"),
+		Name: name,
 		Argv: []string{
 			"dnsmasq", "--keep-in-foreground", "--conf-file=/dev/null", "--log-facility=-", "--port=0", "--no-ping",
-			"--bind-dynamic", "--interface=" + BridgeName, "--dhcp-range=10.201.0.100,10.201.0.250,1h",
-			"--dhcp-leasefile=" + h.BridgeLeaseFile(), "--pid-file=" + pidFile,
+			"--bind-dynamic", "--interface=" + bridge, "--dhcp-range=" + addresses + ",1h",
+			"--dhcp-leasefile=" + leaseFile, "--pid-file=" + pidFile,
 		},
 		Ready: []string{"test", "-s", pidFile},
-	}.Start(ctx)
+	}
 }

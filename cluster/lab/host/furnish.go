@@ -32,7 +32,7 @@ func (h *Host) qemuConf() string {
 	if h.Session {
 		account = SessionUser
 	}
-	return fmt.Sprintf(`security_driver = "none"
+	conf := fmt.Sprintf(`security_driver = "none"
 cgroup_controllers = []
 namespaces = []
 max_core = 0
@@ -41,6 +41,11 @@ group = %[1]q
 swtpm_user = %[1]q
 swtpm_group = %[1]q
 `, account)
+	if h.LAN {
+		// Other hosts would otherwise be told to send guests to this host's name, which they cannot resolve.
+		conf += fmt.Sprintf("migration_host = %q\n", h.LANAddress())
+	}
+	return conf
 }
 
 // Furnish puts the host's own folders and settings where libvirt looks for them. It is for the first process of a sandbox.
@@ -53,7 +58,7 @@ func (h *Host) Furnish(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := os.MkdirAll("/var/lib/libvirt/images", 0o755); err != nil {
+	if err := errors.Join(os.MkdirAll("/var/lib/libvirt/images", 0o755), os.MkdirAll(h.path("srv/shared"), 0o755)); err != nil {
 		return err
 	}
 	err := sandbox.WriteFiles(map[string]string{
@@ -79,6 +84,9 @@ func (h *Host) folders() []folder {
 		{h.path("swtpm-ca"), "/var/lib/swtpm-localca"},
 		{h.path("swtpm-log"), "/var/log/swtpm"},
 		{filepath.Join(filepath.Dir(h.LogPath("libvirtd")), "libvirt"), "/var/log/libvirt"},
+	}
+	if h.Shared {
+		folders = append(folders, folder{h.path("srv"), filepath.Dir(SharedDir)})
 	}
 	if h.Session {
 		return append(folders,

@@ -37,6 +37,8 @@ type Options struct {
 	TCP     bool     `help:"Listen on TCP, with no authentication."        json:"tcp"`
 	TLS     bool     `help:"Listen on TLS."                                json:"tls"`
 	Bridge  bool     `help:"Add the host bridge br0, with a DHCP server."  json:"bridge"`
+	LAN     bool     `help:"Add the bridge lan0, on the lab's switch."     json:"lan"`
+	Shared  bool     `help:"Mount /srv/shared, as other such hosts do."    json:"shared"`
 	Conf    []string `help:"Add a line to libvirtd.conf."                  json:"conf"    sep:"none"`
 }
 

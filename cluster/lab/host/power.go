@@ -100,6 +100,11 @@ func (h *Host) PowerOn(ctx context.Context, autostart bool) error {
 	if err != nil {
 		return err
 	}
+	if h.LAN {
+		if err := h.plugIntoLAN(ctx, pid); err != nil {
+			return err
+		}
+	}
 	return h.Run(ctx, layout.Lab, "host", "boot", h.Name)
 }
 
@@ -131,12 +136,16 @@ func (h *Host) PowerOff(ctx context.Context) error {
 	if err := h.sandbox().Destroy(ctx); err != nil {
 		return err
 	}
-	// The kernel would remove the cable too, but only later, and the next boot needs its name.
+	return errors.Join(unplug(ctx, h.cable()), unplug(ctx, h.lanCable()))
+}
+
+// unplug removes a cable. The kernel would do so too, but only later, and the next boot needs its name.
+func unplug(ctx context.Context, cable string) error {
 	return process.Await(ctx, func(ctx context.Context) error {
-		if link, _ := net.InterfaceByName(h.cable()); link == nil {
+		if link, _ := net.InterfaceByName(cable); link == nil {
 			return nil
 		}
-		return process.Run(ctx, "ip", "link", "delete", h.cable())
+		return process.Run(ctx, "ip", "link", "delete", cable)
 	})
 }
 

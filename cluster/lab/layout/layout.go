@@ -17,6 +17,7 @@ const (
 	Cluster    = State + "/cluster"
 	Kubeconfig = Cluster + "/kubeconfig"
 	Hosts      = State + "/hosts"
+	Shared     = State + "/shared"
 	Lab        = Bin + "/lab"
 
 	// Checkout links to the source tree.

@@ -17,7 +17,7 @@ func LabPackages() []string {
 	return []string{
 		"libvirt-daemon", "libvirt-daemon-driver-qemu", "libvirt-clients", "qemu-system-x86", "qemu-utils",
 		"dnsmasq-base", "iptables", "iproute2", "dmidecode", "ipxe-qemu", "ovmf", "swtpm", "swtpm-tools", "curl", "ca-certificates",
-		"kmod", "cpio", "syslinux", "mtools", "dosfstools", "xz-utils",
+		"kmod", "cpio", "syslinux", "mtools", "dosfstools", "parted", "xz-utils", "bindfs",
 		// The guest agent is unpacked, never installed, and takes these libraries from the machine.
 		"libglib2.0-0", "libnuma1", "libudev1", "liburing2",
 	}
@@ -26,7 +26,7 @@ func LabPackages() []string {
 // TestPackages are the further packages that the end-to-end tests need.
 func TestPackages() []string {
 	return []string{
-		"qemu-system-misc", "qemu-system-arm", "qemu-efi-aarch64", "mmdebstrap", "e2fsprogs", "parted", "iputils-ping",
+		"qemu-system-misc", "qemu-system-arm", "qemu-efi-aarch64", "mmdebstrap", "e2fsprogs", "iputils-ping",
 		"openssl", "openssh-client", "openssh-server", "zstd", "bzip2", "gcc", "libc6-dev",
 	}
 }

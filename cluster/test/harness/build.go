@@ -15,6 +15,9 @@ import (
 // GuestURL is where the lab serves the small guest.
 const GuestURL = layout.WWWURL + "/" + guest.Small
 
+// GRUBURL is where the lab serves the small guest behind GRUB.
+const GRUBURL = layout.WWWURL + "/" + guest.GRUB
+
 // The builders below create nothing. Each takes a short name, makes it unique with Name, and
 // returns an object for the Env's config that the test may edit before it calls Create.
 
