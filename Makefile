@@ -9,17 +9,19 @@ BIN := .lab/bin
 LAB := $(BIN)/lab
 
 # Packages and flags for the end-to-end tests, as in: make e2e E2E='./cluster/test/network -run Reservation'
-E2E ?= ./cluster/test/...
+E2E ?= $(filter-out %/realhosts,$(wildcard ./cluster/test/*))
+# Flags for the tests on real hosts, as in: make test-hosts HOSTS='-v -run AppArmor'
+HOSTS ?=
 # Flags for the benchmark, as in: make bench BENCH='--rows=create,import'
 BENCH ?=
 FAULTS ?= 200
 SEED ?= 0
 
 .NOTPARALLEL:
-.PHONY: help demo test unit e2e lab-up lab-down generate lint xpkg publish bench soak $(LAB)
+.PHONY: help demo test unit e2e test-hosts lab-up lab-down generate lint xpkg publish bench soak $(LAB)
 
 help: ## List the targets.
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-9s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 demo: $(LAB) ## Start the lab, and turn a claim into a running machine.
 	@$(LAB) demo
@@ -34,6 +36,10 @@ e2e: $(LAB) ## Run the end-to-end tests in a new lab, with the race detector in 
 	go build -o $(BIN)/xpkg ./cluster/xpkg
 	$(BIN)/xpkg build --arch amd64 --registry 127.0.0.1:5000/lab --output .lab/xpkg
 	$(LAB) test -- $(E2E)
+
+test-hosts: $(LAB) ## Run the slow tests, on a stock Debian 13 machine and on Ceph.
+	@$(LAB) prepare hosts
+	LAB_PATIENCE=$${LAB_PATIENCE:-10m} $(LAB) test -- ./cluster/test/realhosts -timeout=1h $(HOSTS)
 
 lab-up: $(LAB) ## Start a new lab with the current code.
 	@$(LAB) up

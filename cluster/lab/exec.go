@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
@@ -25,9 +27,11 @@ func (p *passedOn) AfterApply() error {
 	return nil
 }
 
+var realHostCommand = regexp.MustCompile(`\blab host create .*--(debian|stock)\b`)
+
 type execCommand struct{ passedOn }
 
-func (c *execCommand) Run(dir layout.Dir) error {
+func (c *execCommand) Run(ctx context.Context, dir layout.Dir) error {
 	if layout.Inside() {
 		return become(c.Argv)
 	}
@@ -41,6 +45,12 @@ func (c *execCommand) Run(dir layout.Dir) error {
 	}
 	if err != nil {
 		return err
+	}
+	// The lab has no route out, so what such a host is made of must be fetched from here.
+	if realHostCommand.MatchString(strings.Join(c.Argv, " ")) {
+		if err := prepare(ctx, dir, "hosts"); err != nil {
+			return err
+		}
 	}
 	enter = append(enter, layout.Env(os.Getenv("PATH"))...)
 	return become(process.AsRoot(append(enter, c.Argv...)...))

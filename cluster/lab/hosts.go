@@ -78,7 +78,12 @@ type hostExecCommand struct {
 
 func (c *hostExecCommand) Run() error {
 	return c.do(func(h *host.Host) error {
-		argv, err := h.Argv(append([]string{"env", "LIBVIRT_DEFAULT_URI=" + h.URI()}, c.Argv...)...)
+		uri := h.URI()
+		if h.Stock {
+			// The machine has none of the lab's folders.
+			uri = "qemu:///system"
+		}
+		argv, err := h.Argv(append([]string{"env", "LIBVIRT_DEFAULT_URI=" + uri}, c.Argv...)...)
 		if err != nil {
 			return err
 		}

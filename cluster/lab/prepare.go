@@ -23,7 +23,7 @@ exec "$(dirname "$0")/bin/lab" exec "$@"
 `
 
 type prepareCommand struct {
-	Parts []string `arg:"" enum:"lab,tests,linter,generators" help:"What to prepare: lab, tests, linter or generators."`
+	Parts []string `arg:"" enum:"lab,tests,hosts,linter,generators" help:"What to prepare: lab, tests, hosts (Debian 13, Ceph and stock), linter or generators."`
 }
 
 func (c *prepareCommand) Run(ctx context.Context, dir layout.Dir) error {
@@ -49,6 +49,8 @@ func prepare(ctx context.Context, dir layout.Dir, parts ...string) error {
 			group.Go(func() error {
 				return errors.Join(tools.Kubernetes().Install(ctx, cache, bin), tools.Etcd().Install(ctx, cache, bin))
 			})
+		case "hosts":
+			group.Go(func() error { return prepareRealHosts(ctx, cache) })
 		case "linter":
 			group.Go(func() error { return tools.Linter().Install(ctx, cache, bin) })
 		case "generators":
@@ -98,6 +100,14 @@ func prepareHost(ctx context.Context, dir layout.Dir, cache tools.Cache, forTest
 		tools.Link(dir.Checkout(), dir.Path(layout.Checkout)),
 		tools.Link(string(cache), dir.Path(layout.Cache)),
 		os.WriteFile(filepath.Join(string(dir), "exec"), []byte(execScript), 0o755))
+}
+
+func prepareRealHosts(ctx context.Context, cache tools.Cache) error {
+	if err := tools.InstallPackages(ctx, tools.HostPackages()); err != nil {
+		return err
+	}
+	_, err := guest.BuildHost(ctx, cache)
+	return err
 }
 
 func prepareCrossplane(ctx context.Context, dir layout.Dir, cache tools.Cache) error {

@@ -33,6 +33,9 @@ func (t serviceTarget) do(ctx context.Context, verb string, action func(process.
 		if err != nil {
 			return err
 		}
+		if h.Stock {
+			return errors.New("systemd runs a stock host's services: use lab host exec " + h.Name + " systemctl")
+		}
 		return h.Run(ctx, layout.Lab, verb, t.Service)
 	}
 	service, err := process.Find(t.Service)

@@ -3,13 +3,9 @@ package guest
 import (
 	"context"
 	"embed"
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/tools"
@@ -20,7 +16,6 @@ var debianFiles embed.FS
 
 const (
 	debianPackages = "cloud-init,openssh-server,qemu-guest-agent,ifupdown,isc-dhcp-client,iproute2,mount,passwd,sudo,udev"
-	rootLabel      = "debian"
 	rootMiB        = 1024
 )
 
@@ -60,48 +55,25 @@ func buildDebian(ctx context.Context, small, dir, scratch string) error {
 	)
 }
 
-func writeDebianRoot(ctx context.Context, scratch, image string) (err error) {
-	tree, additions := filepath.Join(scratch, "tree"), filepath.Join(scratch, "additions")
+func writeDebianRoot(ctx context.Context, scratch, image string) error {
+	additions := filepath.Join(scratch, "additions")
 	files, err := fs.Sub(debianFiles, "debian")
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.CopyFS(additions, files), os.WriteFile(image, nil, 0o644)); err != nil {
+	if err := os.CopyFS(additions, files); err != nil {
 		return err
 	}
 	suite, mirror, err := debianSource(ctx)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		err = errors.Join(err, process.Run(context.WithoutCancel(ctx), process.AsRoot("rm", "-rf", "--one-file-system", tree)...))
-	}()
-	return process.RunAll(ctx,
-		process.AsRoot("unshare", "--mount", "mmdebstrap", "--mode=root", "--variant=essential", "--include="+debianPackages,
-			"--aptopt=Dir::Etc::Parts \"/etc/apt/apt.conf.d\"", "--dpkgopt=force-unsafe-io",
-			"--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-			// Every guest must make host keys of its own.
-			`--customize-hook=rm -f "$1"/etc/ssh/ssh_host_* && echo debian >"$1"/etc/hostname`,
-			suite, tree, mirror),
-		process.AsRoot("cp", "--recursive", additions+"/.", tree),
-		process.AsRoot("chmod", "755", tree+"/usr/sbin/lab-init"),
-		process.AsRoot("/sbin/mke2fs", "-q", "-F", "-t", "ext4", "-L", rootLabel, "-d", tree, image, fmt.Sprintf("%dM", rootMiB)),
-	)
-}
-
-// debianSource finds the machine's main Debian archive among apt's sources.
-func debianSource(ctx context.Context) (suite, mirror string, err error) {
-	targets, err := process.Output(process.Command(ctx, "apt-get", "indextargets", "--format", "$(CODENAME) $(REPO_URI)", "Label: Debian", "Component: main"))
-	if err != nil {
-		return "", "", err
+	root := bootstrap{
+		suite: suite, mirror: mirror, variant: "essential", packages: debianPackages, mib: rootMiB,
+		// Every guest must make host keys of its own.
+		hooks: []string{`--customize-hook=rm -f "$1"/etc/ssh/ssh_host_* && echo debian >"$1"/etc/hostname`},
 	}
-	lines := strings.Split(targets, "\n")
-	i := slices.IndexFunc(lines, func(line string) bool {
-		suite, mirror, _ = strings.Cut(line, " ")
-		return mirror != "" && !strings.Contains(suite, "-")
+	return root.write(ctx, scratch, image, func(tree string) [][]string {
+		return [][]string{{"cp", "--recursive", additions + "/.", tree}, {"chmod", "755", tree + "/usr/sbin/lab-init"}}
 	})
-	if i < 0 {
-		return "", "", errors.New("apt has no source for Debian's main archive; run apt-get update")
-	}
-	return suite, "deb " + mirror + " " + suite + " main", nil
 }

@@ -23,7 +23,9 @@ func (h *Host) Boot(ctx context.Context) error {
 		{h.Bridge, h.startBridge},
 		{h.LAN, h.joinLAN},
 		{h.Shared, h.mountShared},
-		{true, h.startLibvirt},
+		{h.Ceph, h.startCeph},
+		{h.Stock, h.bootStock},
+		{!h.Stock, h.startLibvirt},
 	} {
 		if !step.wanted {
 			continue

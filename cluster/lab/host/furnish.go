@@ -25,31 +25,37 @@ const (
 
 var sessionRuntime = "/run/user/" + strconv.Itoa(SessionUID)
 
-// qemuConf turns off what needs the machine's own cgroups or security modules. QEMU runs as
-// the daemon's user, so that it can open files in a checkout wherever that is.
+// qemuConf turns off what needs the machine's own cgroups or security modules. On the machine's
+// own root QEMU runs as the daemon's user, so that it can open files in a checkout wherever that is.
 func (h *Host) qemuConf() string {
+	conf := "security_driver = \"none\"\ncgroup_controllers = []\nmax_core = 0\n"
+	if h.LAN {
+		// Other hosts would otherwise be told to send guests to this host's name, which they cannot resolve.
+		conf += fmt.Sprintf("migration_host = %q\n", h.LANAddress())
+	}
+	if h.Debian != 0 {
+		return conf
+	}
 	account := "root"
 	if h.Session {
 		account = SessionUser
 	}
-	conf := fmt.Sprintf(`security_driver = "none"
-cgroup_controllers = []
-namespaces = []
-max_core = 0
+	return conf + fmt.Sprintf(`namespaces = []
 user = %[1]q
 group = %[1]q
 swtpm_user = %[1]q
 swtpm_group = %[1]q
 `, account)
-	if h.LAN {
-		// Other hosts would otherwise be told to send guests to this host's name, which they cannot resolve.
-		conf += fmt.Sprintf("migration_host = %q\n", h.LANAddress())
-	}
-	return conf
 }
 
 // Furnish puts the host's own folders and settings where libvirt looks for them. It is for the first process of a sandbox.
 func (h *Host) Furnish(ctx context.Context) error {
+	if h.Stock {
+		return nil
+	}
+	if h.Debian != 0 {
+		return h.furnishDebian(ctx)
+	}
 	if err := errors.Join(addUser("libvirt-qemu", 64055, "/var/lib/libvirt"), addUser(SessionUser, SessionUID, sessionHome)); err != nil {
 		return err
 	}
@@ -58,18 +64,21 @@ func (h *Host) Furnish(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := h.writeSettings(); err != nil || !h.Session {
+		return err
+	}
+	return h.equipSessionUser(ctx)
+}
+
+func (h *Host) writeSettings() error {
 	if err := errors.Join(os.MkdirAll("/var/lib/libvirt/images", 0o755), os.MkdirAll(h.path("srv/shared"), 0o755)); err != nil {
 		return err
 	}
-	err := sandbox.WriteFiles(map[string]string{
+	return sandbox.WriteFiles(map[string]string{
 		h.confDir() + "/libvirtd.conf": h.daemonConf(),
 		h.confDir() + "/qemu.conf":     h.qemuConf(),
 		"/etc/qemu/bridge.conf":        "allow all\n",
 	})
-	if err != nil || !h.Session {
-		return err
-	}
-	return h.equipSessionUser(ctx)
 }
 
 type folder struct{ source, target string }
@@ -78,12 +87,17 @@ func (h *Host) folders() []folder {
 	// Asking every installed emulator what it can do takes many seconds, so all labs share the answers.
 	capabilities := filepath.Join(layout.Cache, "qemu-capabilities", h.daemon())
 	folders := []folder{
-		{h.path("etc"), "/etc/libvirt"},
 		{h.path("lib"), "/var/lib/libvirt"},
 		{h.path("cache"), "/var/cache/libvirt"},
-		{h.path("swtpm-ca"), "/var/lib/swtpm-localca"},
-		{h.path("swtpm-log"), "/var/log/swtpm"},
 		{filepath.Join(filepath.Dir(h.LogPath("libvirtd")), "libvirt"), "/var/log/libvirt"},
+	}
+	if h.Debian != 0 {
+		capabilities += "-debian-" + strconv.Itoa(h.Debian)
+	} else {
+		folders = append(folders,
+			folder{h.path("etc"), "/etc/libvirt"},
+			folder{h.path("swtpm-ca"), "/var/lib/swtpm-localca"},
+			folder{h.path("swtpm-log"), "/var/log/swtpm"})
 	}
 	if h.Shared {
 		folders = append(folders, folder{h.path("srv"), filepath.Dir(SharedDir)})

@@ -3,12 +3,15 @@
 package host
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
+	"reflect"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/pki"
@@ -39,7 +42,24 @@ type Options struct {
 	Bridge  bool     `help:"Add the host bridge br0, with a DHCP server."  json:"bridge"`
 	LAN     bool     `help:"Add the bridge lan0, on the lab's switch."     json:"lan"`
 	Shared  bool     `help:"Mount /srv/shared, as other such hosts do."    json:"shared"`
+	Debian  int      `help:"Run Debian 13's libvirt and QEMU."             json:"debian"  placeholder:"13"`
+	Ceph    bool     `help:"With --debian, add the Ceph pool vms."         json:"ceph"`
+	Stock   bool     `help:"Emulate a whole Debian 13 machine."            json:"stock"`
 	Conf    []string `help:"Add a line to libvirtd.conf."                  json:"conf"    sep:"none"`
+}
+
+func (o Options) check() error {
+	switch {
+	case o.Stock && !reflect.DeepEqual(o, Options{Stock: true}):
+		return errors.New("--stock takes no other option: the machine has Debian's own settings")
+	case o.Debian != 0 && o.Debian != DebianRelease:
+		return fmt.Errorf("there is no host of Debian %d; use --debian %d", o.Debian, DebianRelease)
+	case o.Debian != 0 && o.Session:
+		return errors.New("--debian runs a system daemon, so it does not go with --session")
+	case o.Ceph && o.Debian == 0:
+		return fmt.Errorf("--ceph needs --debian %d", DebianRelease)
+	}
+	return nil
 }
 
 // Host is one libvirtd with its own folders, identity and guests.
@@ -150,6 +170,17 @@ func (h *Host) ClientIdentity() (pki.Identity, error) { return pki.Load(h.path("
 
 // Argv returns the command line that runs argv on the host.
 func (h *Host) Argv(argv ...string) ([]string, error) {
+	if h.Stock {
+		return h.overSSH(argv), nil
+	}
+	if h.Ceph {
+		argv = append([]string{"env", "CEPH_CONF=" + cephConf}, argv...)
+	}
+	return h.inSandbox(argv...)
+}
+
+// inSandbox is Argv, except that a stock host's sandbox holds its emulator.
+func (h *Host) inSandbox(argv ...string) ([]string, error) {
 	if h.IsDefault() {
 		return argv, nil
 	}
@@ -166,4 +197,16 @@ func (h *Host) InNetwork(fn func() error) error {
 		return fn()
 	}
 	return h.sandbox().InNetwork(fn)
+}
+
+// Dial connects to an address from the host, where its guests can be reached.
+func (h *Host) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	if h.Stock {
+		return h.dialOverSSH(ctx, address)
+	}
+	err = h.InNetwork(func() (err error) {
+		conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
 }

@@ -42,6 +42,9 @@ func Register(name string, options Options) (*Host, error) {
 	if !validName.MatchString(name) {
 		return nil, fmt.Errorf("%q cannot name a host: use up to 40 lower-case letters, digits and hyphens", name)
 	}
+	if err := options.check(); err != nil {
+		return nil, err
+	}
 	lock, err := lockHosts()
 	if err != nil {
 		return nil, err
@@ -105,7 +108,11 @@ func (h *Host) PowerOn(ctx context.Context, autostart bool) error {
 			return err
 		}
 	}
-	return h.Run(ctx, layout.Lab, "host", "boot", h.Name)
+	boot, err := h.inSandbox(layout.Lab, "host", "boot", h.Name)
+	if err != nil {
+		return err
+	}
+	return process.Run(ctx, boot...)
 }
 
 // suppressAutostart leaves the marks by which libvirt knows that it has started things since the last boot.
@@ -151,6 +158,9 @@ func unplug(ctx context.Context, cable string) error {
 
 // Reboot cuts the host's power and boots it again.
 func (h *Host) Reboot(ctx context.Context, autostart bool) error {
+	if h.Stock && !autostart {
+		return errors.New("a stock host always boots with autostart")
+	}
 	if err := h.PowerOff(ctx); err != nil {
 		return err
 	}

@@ -21,13 +21,16 @@ func (h *Host) mountShared(ctx context.Context) error {
 	if err := os.MkdirAll(layout.Shared, 0o755); err != nil {
 		return err
 	}
+	// With no caching of names and sizes, a host sees at once what another has done.
+	options := "subtype=glusterfs,attr_timeout=0,entry_timeout=0,negative_timeout=0"
+	if h.Debian == 0 {
+		// Debian 12's FUSE must be told that it may cover files. Debian 13's always may, and refuses the option.
+		options += ",nonempty"
+	}
 	return process.Service{
-		Name: SharedService,
-		Log:  h.LogPath(SharedService),
-		// With no caching of names and sizes, a host sees at once what another has done.
-		Argv: []string{
-			"bindfs", "-f", "-o", "subtype=glusterfs,nonempty,attr_timeout=0,entry_timeout=0,negative_timeout=0", layout.Shared, SharedDir,
-		},
+		Name:  SharedService,
+		Log:   h.LogPath(SharedService),
+		Argv:  []string{"bindfs", "-f", "-o", options, layout.Shared, SharedDir},
 		Ready: []string{"mountpoint", "--quiet", SharedDir},
 	}.Start(ctx)
 }

@@ -69,7 +69,12 @@ const patience = 3 * time.Minute
 
 // Await repeats check until it passes. When time runs out it returns check's last error.
 func Await(ctx context.Context, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	return AwaitFor(ctx, patience, check)
+}
+
+// AwaitFor is Await for what takes longer.
+func AwaitFor(ctx context.Context, limit time.Duration, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := check(ctx)

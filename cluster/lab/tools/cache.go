@@ -32,6 +32,12 @@ func OpenCache() (Cache, error) {
 
 func (c Cache) path(entry string) string { return filepath.Join(string(c), entry) }
 
+// Find returns an entry's folder, and whether it has been filled.
+func (c Cache) Find(entry string) (dir string, filled bool) {
+	_, err := os.Stat(c.path(entry + ".done"))
+	return c.path(entry), err == nil
+}
+
 // Ensure returns an entry's folder, after having fill put its content there unless that has
 // succeeded before. What an interrupted fill left behind is never used.
 func (c Cache) Ensure(entry string, fill func(dir string) error) (string, error) {
@@ -40,8 +46,8 @@ func (c Cache) Ensure(entry string, fill func(dir string) error) (string, error)
 		return "", err
 	}
 	defer lock.Close()
-	dir, done := c.path(entry), c.path(entry+".done")
-	if _, err := os.Stat(done); err == nil {
+	dir, filled := c.Find(entry)
+	if filled {
 		return dir, nil
 	}
 	fmt.Fprintf(os.Stderr, "Preparing %s (once; kept in %s)\n", entry, c)
@@ -51,7 +57,7 @@ func (c Cache) Ensure(entry string, fill func(dir string) error) (string, error)
 	if err := fill(dir); err != nil {
 		return "", fmt.Errorf("prepare %s: %w", entry, err)
 	}
-	return dir, os.WriteFile(done, nil, 0o644)
+	return dir, os.WriteFile(c.path(entry+".done"), nil, 0o644)
 }
 
 // Link makes path a symbolic link to target, whatever it was before.

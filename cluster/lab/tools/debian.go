@@ -31,6 +31,9 @@ func TestPackages() []string {
 	}
 }
 
+// HostPackages are the further packages that Debian 13 hosts and stock hosts need.
+func HostPackages() []string { return []string{"mmdebstrap", "e2fsprogs", "openssh-client"} }
+
 // InstallPackages installs those of the packages that the machine lacks.
 func InstallPackages(ctx context.Context, packages []string) error {
 	if _, err := exec.LookPath("apt-get"); err != nil {

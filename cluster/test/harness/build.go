@@ -51,7 +51,7 @@ func (e *Env) ClusterConfig(name, uri string) *v1alpha1.ClusterProviderConfig {
 func (e *Env) Pool(short string) *v1alpha1.Pool {
 	return &v1alpha1.Pool{ObjectMeta: e.Meta(short), Spec: v1alpha1.PoolSpec{
 		ManagedResourceSpec: e.Spec(),
-		ForProvider:         v1alpha1.PoolParameters{Path: Dir(e.t) + "/pool"},
+		ForProvider:         v1alpha1.PoolParameters{Path: e.Dir() + "/pool"},
 	}}
 }
 

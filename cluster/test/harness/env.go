@@ -61,7 +61,11 @@ func NewOn(t *testing.T, h *Host) *Env {
 	e := &Env{Host: h.For(t), Client: kube, Namespace: id, Config: id, t: t, applied: &manifests{}}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: id, Annotations: map[string]string{"test": t.Name()}}}
 	config := e.ClusterConfig(id, h.URI())
-	e.Create(namespace, config)
+	e.Create(namespace)
+	if h.Machine.Stock {
+		e.logInAsUser(config)
+	}
+	e.Create(config)
 	t.Cleanup(func() {
 		defer e.Delete(namespace, config)
 		e.deleteResources()

@@ -13,12 +13,8 @@ import (
 )
 
 // Dial connects to an address from the host, where its guests can be reached.
-func (h *Host) Dial(ctx context.Context, network, address string) (conn net.Conn, err error) {
-	err = h.Machine.InNetwork(func() (err error) {
-		conn, err = new(net.Dialer).DialContext(ctx, network, address)
-		return err
-	})
-	return conn, err
+func (h *Host) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	return h.Machine.Dial(ctx, network, address)
 }
 
 // Page waits until the small guest at ip serves a file of its /www, and returns it, trimmed. It has

@@ -82,7 +82,12 @@ func (h *Host) Virsh(args ...string) string {
 
 // TryVirsh is Virsh for a command that may fail.
 func (h *Host) TryVirsh(args ...string) (string, error) {
-	return h.TryRun(append([]string{"virsh", "--quiet", "--connect", h.URI()}, args...)...)
+	argv := append([]string{"virsh", "--quiet", "--connect", h.URI()}, args...)
+	if h.Machine.Stock {
+		// The lab's virsh starts far sooner than an emulated one.
+		return DefaultHost(h.t).TryRun(argv...)
+	}
+	return h.TryRun(argv...)
 }
 
 // VirshXML runs virsh with one more argument: a file that holds xml.
@@ -115,8 +120,8 @@ func (h *Host) SharedPool() string {
 	const pool = "lab"
 	defer lock(h.t, "pool-"+h.Machine.Name).Close()
 	if _, err := h.TryVirsh("pool-uuid", pool); err != nil {
-		dir := Dir(h.t)
-		h.Run("cp", filepath.Join(layout.WWW, guest.Small), dir)
+		dir := h.Dir()
+		h.Put(filepath.Join(layout.WWW, guest.Small), filepath.Join(dir, guest.Small))
 		h.Virsh("pool-define-as", pool, "dir", "--target", dir)
 		h.Virsh("pool-start", pool)
 		h.Virsh("pool-autostart", pool)
