@@ -66,7 +66,7 @@ func (h *Hosts) Connect(ctx context.Context, namespace string, ref xpv2.Provider
 	if err != nil {
 		return lifecycle.Host{}, err
 	}
-	return lifecycle.Host{Conn: conn, OwnerID: c.settings.OwnerID, VirtType: c.settings.VirtType, Namespaced: c.namespaced()}, nil
+	return lifecycle.Host{Conn: conn, OwnerID: c.settings.OwnerID, VirtType: c.settings.VirtType, Namespaced: c.namespaced(), Fleet: &h.runtime.Fleet}, nil
 }
 
 // target returns a NotReady if the config or its Secret is missing something.

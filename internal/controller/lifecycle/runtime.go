@@ -14,6 +14,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/watched"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/netguard"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
@@ -31,14 +32,8 @@ type Options struct {
 	ImageDir string
 }
 
-// Host is a config's connection and settings.
-type Host struct {
-	Conn     *hypervisor.Conn
-	OwnerID  string
-	VirtType string
-	// Namespaced is true for a ProviderConfig, which gives no access to the provider's own files.
-	Namespaced bool
-}
+// Host is the handle of a host.
+type Host = hosts.Host
 
 // Hosts finds the host of a resource.
 type Hosts interface {
@@ -64,6 +59,7 @@ type Runtime struct {
 	Watched *watched.Reader
 	// Hosts is set before any managed kind is set up.
 	Hosts Hosts
+	Fleet hosts.Fleet
 
 	locks        locks
 	metrics      *managed.MRMetricRecorder
