@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"cmp"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -55,11 +57,23 @@ type PoolParameters struct {
 	// +optional
 	Autostart *bool `json:"autostart,omitempty"`
 
+	// Shared says that other hosts see the same storage, so that their machines and overlays count as users of its volumes. It defaults to true for netfs, rbd and iscsi.
+	// +optional
+	Shared *bool `json:"shared,omitempty"`
+
 	// XMLPatches change the pool's XML in order, for what has no field.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	XMLPatches []XMLPatch `json:"xmlPatches,omitempty"`
+}
+
+// IsShared says whether other hosts see the pool's storage. Pool.IsShared also knows the type of an adopted or observed pool.
+func (p PoolParameters) IsShared() bool {
+	if p.Shared != nil {
+		return *p.Shared
+	}
+	return p.Type == PoolNetFS || p.Type == PoolRBD || p.Type == PoolISCSI
 }
 
 // PoolSource is the storage behind a pool.
@@ -214,6 +228,13 @@ type Pool struct {
 
 // GetBinding returns what ties the resource to its object.
 func (p *Pool) GetBinding() *Binding { return &p.Status.Binding }
+
+// IsShared is that of the parameters, with the type that the host reports where the spec names none.
+func (p *Pool) IsShared() bool {
+	parameters := p.Spec.ForProvider
+	parameters.Type = cmp.Or(parameters.Type, PoolType(p.Status.AtProvider.Type))
+	return parameters.IsShared()
+}
 
 // PoolList is a list of Pools.
 // +kubebuilder:object:root=true

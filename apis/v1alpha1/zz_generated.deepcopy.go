@@ -1670,6 +1670,11 @@ func (in *PoolParameters) DeepCopyInto(out *PoolParameters) {
 		*out = new(bool)
 		**out = **in
 	}
+	if in.Shared != nil {
+		in, out := &in.Shared, &out.Shared
+		*out = new(bool)
+		**out = **in
+	}
 	if in.XMLPatches != nil {
 		in, out := &in.XMLPatches, &out.XMLPatches
 		*out = make([]XMLPatch, len(*in))

@@ -111,6 +111,11 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                  shared:
+                    description: Shared says that other hosts see the same storage,
+                      so that their machines and overlays count as users of its volumes.
+                      It defaults to true for netfs, rbd and iscsi.
+                    type: boolean
                   source:
                     description: Source is the existing storage that the pool presents.
                       It is never formatted.
