@@ -39,3 +39,15 @@ func (c *Conn) SurveyXML(ctx context.Context, domain ListedDomain, live bool) (s
 	}
 	return read(ctx, c, "DomainGetXMLDesc", func(l *libvirt.Libvirt) (string, error) { return l.DomainGetXMLDesc(domain.handle, flags) })
 }
+
+// IsBusy says whether a running domain is in a job, for which a call that reads it might have to wait. It never waits itself.
+func (c *Conn) IsBusy(ctx context.Context, domain ListedDomain) (bool, error) {
+	busy, err := read(ctx, c, "DomainGetControlInfo", func(l *libvirt.Libvirt) (bool, error) {
+		state, _, _, err := l.DomainGetControlInfo(domain.handle, 0)
+		return state == uint32(libvirt.DomainControlJob) || state == uint32(libvirt.DomainControlOccupied), err
+	})
+	if IsWrongState(err) {
+		return false, nil
+	}
+	return busy, err
+}

@@ -19,6 +19,20 @@ type Domain struct {
 	Owner      *owner.Owner
 	Sources    []Source
 	Interfaces []Interface
+	// Unread is true while libvirt does not give the domain's XML, as for a guest that is stuck in a job.
+	// The domain then has what it had when it was last read, which may be nothing, and may use anything.
+	Unread bool
+}
+
+// Unread names the domains of which it is not known what they use. Nothing may be deleted while there is one.
+func Unread(domains []*Domain) []string {
+	var names []string
+	for _, domain := range domains {
+		if domain.Unread {
+			names = append(names, domain.Name)
+		}
+	}
+	return names
 }
 
 // Source is storage that a domain opens. It has a Path, or a Pool and Volume, or a Protocol and Name.
@@ -29,7 +43,11 @@ type Source struct {
 
 	// Target is the disk, such as vda. It is empty for a kernel, firmware or fw_cfg file.
 	Target string
-	// Backing is true for what lies below the top of a disk's chain.
+	// Format is the one that QEMU is told. It is empty where the XML names none.
+	Format string
+	// Ends is true for every layer of a chain whose end the XML shows. Any other chain may go on in an image's header.
+	Ends bool
+	// Backing is true for all but the top of a disk's chain. Of those, the destination of a running copy is Writable.
 	Backing   bool
 	Writable  bool
 	Shareable bool
@@ -82,15 +100,37 @@ func (d *Domain) add(text string, live bool) error {
 func (d *Domain) addDisk(disk *etree.Element, live bool) {
 	top := Source{
 		Target:    attribute(disk.SelectElement("target"), "dev"),
+		Format:    attribute(disk.SelectElement("driver"), "type"),
 		Writable:  disk.SelectElement("readonly") == nil,
 		Shareable: disk.SelectElement("shareable") != nil,
 		Live:      live,
 	}
-	d.addSource(top.at(disk.SelectElement("source")))
-	// Below the top are the backing chain, a qcow2 data file, and the destination of a running copy.
-	for _, source := range disk.FindElements("*//source") {
-		d.addSource(Source{Target: top.Target, Backing: true, Live: live}.at(source))
+	d.addChain(top, disk)
+	if mirror := disk.SelectElement("mirror"); mirror != nil {
+		d.addChain(top.below(mirror, true), mirror)
 	}
+}
+
+// addChain adds the source of a disk, mirror or backingStore element, its qcow2 data file, and the layers below it.
+func (d *Domain) addChain(top Source, layer *etree.Element) {
+	top.Ends = endsChain(layer)
+	d.addSource(top.at(layer.SelectElement("source")))
+	if data := layer.FindElement("source/dataStore"); data != nil {
+		d.addChain(top.below(data, top.Writable), data)
+	}
+	if base := layer.SelectElement("backingStore"); base != nil {
+		d.addChain(top.below(base, false), base)
+	}
+}
+
+// endsChain says whether the backingStore elements below a layer end in an empty one.
+func endsChain(layer *etree.Element) bool {
+	base := layer.SelectElement("backingStore")
+	return base != nil && (base.SelectElement("source") == nil || endsChain(base))
+}
+
+func (s Source) below(layer *etree.Element, writable bool) Source {
+	return Source{Target: s.Target, Format: attribute(layer.SelectElement("format"), "type"), Backing: true, Writable: writable, Live: s.Live}
 }
 
 func (s Source) at(source *etree.Element) Source {

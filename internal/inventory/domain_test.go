@@ -12,9 +12,9 @@ func TestEverythingADomainOpensIsListed(t *testing.T) {
   <os><kernel>/boot//vmlinuz</kernel><nvram/></os>
   <sysinfo type='fwcfg'><entry name='opt/a' file='/pool/config.ign'/><entry name='opt/b'>text</entry></sysinfo>
   <devices>
-    <disk type='file'><source file='/pool/top'/><target dev='vda'/>
-      <backingStore><source file='/pool/middle'/><backingStore><source dev='/dev/base'/><backingStore/></backingStore></backingStore>
-      <mirror><source file='/pool/copy'/></mirror></disk>
+    <disk type='file'><driver type='qcow2'/><source file='/pool/top'><dataStore><format type='raw'/><source file='/pool/data'/></dataStore></source><target dev='vda'/>
+      <backingStore><format type='qcow2'/><source file='/pool/middle'/><backingStore><source dev='/dev/base'/><backingStore/></backingStore></backingStore>
+      <mirror><format type='raw'/><source file='/pool/copy'/></mirror></disk>
     <disk type='volume'><source pool='p' volume='v'/><target dev='vdb'/><shareable/></disk>
     <disk type='network'><source protocol='rbd' name='rbd/image'/><target dev='vdc'/><readonly/></disk>
     <disk type='of-a-later-libvirt' device='cdrom'/>
@@ -25,10 +25,11 @@ func TestEverythingADomainOpensIsListed(t *testing.T) {
 	}
 	want := Domain{
 		Sources: []Source{
-			{Path: "/pool/top", Target: "vda", Writable: true, Live: true},
-			{Path: "/pool/middle", Target: "vda", Backing: true, Live: true},
-			{Path: "/dev/base", Target: "vda", Backing: true, Live: true},
-			{Path: "/pool/copy", Target: "vda", Backing: true, Live: true},
+			{Path: "/pool/top", Target: "vda", Format: "qcow2", Ends: true, Writable: true, Live: true},
+			{Path: "/pool/data", Target: "vda", Format: "raw", Backing: true, Writable: true, Live: true},
+			{Path: "/pool/middle", Target: "vda", Format: "qcow2", Ends: true, Backing: true, Live: true},
+			{Path: "/dev/base", Target: "vda", Ends: true, Backing: true, Live: true},
+			{Path: "/pool/copy", Target: "vda", Format: "raw", Backing: true, Writable: true, Live: true},
 			{Pool: "p", Volume: "v", Target: "vdb", Writable: true, Shareable: true, Live: true},
 			{Protocol: "rbd", Name: "rbd/image", Target: "vdc", Live: true},
 			{Path: "/boot/vmlinuz", Live: true},

@@ -29,6 +29,16 @@ type reading struct {
 	at       time.Time
 }
 
+// unread gives the reading of a domain whose XML cannot be had. It keeps what was known.
+func (r reading) unread(entry hypervisor.ListedDomain) reading {
+	domain := Domain{}
+	if r.domain != nil && r.domain.UUID == entry.UUID {
+		domain = *r.domain
+	}
+	domain.Name, domain.UUID, domain.Active, domain.Unread = entry.Name, entry.UUID, entry.Active, true
+	return reading{domain: &domain}
+}
+
 type inventory struct {
 	// turn is held while the host is asked. Those who queue for it share the next answer.
 	turn chan struct{}
@@ -36,13 +46,17 @@ type inventory struct {
 	// readings are by name.
 	readings map[string]reading
 	domains  []*Domain
+	// unread names those of domains that are Unread.
+	unread   []string
+	stuck    stuckDomains
 	revision uint64
 	// started is when the last survey or look-up began. Neither the host's list nor any reading is older than oldest.
 	started, oldest time.Time
 }
 
 // Domains gives every domain of the host, sorted by name. It reflects every event received and every change
-// that the provider has made, and no reading in it was older than maxAge. The result is shared; do not change it.
+// that the provider has made, and no reading in it was older than maxAge, but for those marked Unread.
+// The result is shared; do not change it.
 func Domains(ctx context.Context, conn *hypervisor.Conn, maxAge time.Duration) ([]*Domain, error) {
 	asked := time.Now()
 	inv := hypervisor.Shared(conn, func() *inventory { return &inventory{turn: make(chan struct{}, 1), readings: map[string]reading{}} })
@@ -56,14 +70,14 @@ func Domains(ctx context.Context, conn *hypervisor.Conn, maxAge time.Duration) (
 	notBefore := asked.Add(-maxAge)
 	revision := conn.Revision(hypervisor.KindDomain, "")
 	young := inv.oldest.After(notBefore)
-	if young && (inv.revision == revision || inv.started.After(asked)) {
+	if young && (inv.revision == revision && len(inv.unread) == 0 || inv.started.After(asked)) {
 		return inv.domains, nil
 	}
 
 	started := time.Now()
 	var err error
 	if changed, known := conn.ChangedSince(hypervisor.KindDomain, inv.revision); young && known && len(changed) <= maxLookups {
-		err = inv.lookUp(ctx, conn, changed, notBefore)
+		err = inv.lookUp(ctx, conn, slices.Concat(changed, inv.unread), notBefore)
 	} else {
 		err = inv.survey(ctx, conn, notBefore)
 	}
@@ -75,6 +89,8 @@ func Domains(ctx context.Context, conn *hypervisor.Conn, maxAge time.Duration) (
 		inv.domains = append(inv.domains, r.domain)
 	}
 	slices.SortFunc(inv.domains, func(a, b *Domain) int { return strings.Compare(a.Name, b.Name) })
+	inv.unread = Unread(inv.domains)
+	inv.stuck.probe(conn)
 	return inv.domains, nil
 }
 
@@ -90,7 +106,7 @@ func (inv *inventory) survey(ctx context.Context, conn *hypervisor.Conn, notBefo
 		if err := inv.refresh(ctx, conn, entry, notBefore); err != nil {
 			return err
 		}
-		if r, read := inv.readings[entry.Name]; read && r.at.Before(oldest) {
+		if r, read := inv.readings[entry.Name]; read && !r.domain.Unread && r.at.Before(oldest) {
 			oldest = r.at
 		}
 		present[entry.Name] = true
@@ -121,17 +137,21 @@ func (inv *inventory) lookUp(ctx context.Context, conn *hypervisor.Conn, names [
 // refresh reads a domain unless its reading still holds.
 func (inv *inventory) refresh(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain, notBefore time.Time) error {
 	r, revision := inv.readings[entry.Name], conn.Revision(hypervisor.KindDomain, entry.Name)
-	if r.domain != nil && r.revision == revision && !r.at.Before(notBefore) && r.domain.UUID == entry.UUID && r.domain.Active == entry.Active {
+	if r.domain != nil && !r.domain.Unread && r.revision == revision && !r.at.Before(notBefore) && r.domain.UUID == entry.UUID && r.domain.Active == entry.Active {
 		return nil
 	}
 	r.revision, r.at = revision, time.Now()
-	err := r.read(ctx, conn, entry)
-	if err == nil {
+	switch err := inv.stuck.try(ctx, conn, entry, func(ctx context.Context) error { return r.read(ctx, conn, entry) }); {
+	case err == nil:
 		inv.readings[entry.Name] = r
-	} else if hypervisor.IsNotFound(err) {
+	case hypervisor.IsNotFound(err):
 		delete(inv.readings, entry.Name)
+	case hypervisor.IsUnreachable(err) || ctx.Err() != nil:
+		return err
+	default:
+		inv.readings[entry.Name] = r.unread(entry)
 	}
-	return hypervisor.IgnoreNotFound(err)
+	return nil
 }
 
 func (r *reading) read(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain) error {
