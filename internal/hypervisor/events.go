@@ -25,6 +25,9 @@ type Event struct {
 	Config string
 	Kind   string
 	Name   string
+
+	// Ending is how a domain's run ended. A start or a new definition has EndingUnseen, and any other event has zero.
+	Ending Ending
 }
 
 // Numbers of libvirt's remote protocol, which go-libvirt keeps to itself.
@@ -32,6 +35,7 @@ const (
 	remoteProgram         = 0x20008086
 	messageTypeEvent      = 2
 	procedureNetworkEvent = 315
+	procedureDomainEvent  = 318
 	procedurePoolEvent    = 370
 )
 
@@ -93,6 +97,8 @@ func decodeEvent(frame []byte) (Event, bool) {
 	}
 	event := Event{Kind: KindDomain, Name: string(frame[nameOffset:][:word(frame, wordNameLength)])}
 	switch word(frame, wordProcedure) {
+	case procedureDomainEvent:
+		event.Ending = endingOf(frame[nameOffset+len(event.Name):])
 	case procedureNetworkEvent:
 		event.Kind = KindNetwork
 	case procedurePoolEvent:
