@@ -160,7 +160,7 @@ type DomainParameters struct {
 	// +optional
 	Graphics *Graphics `json:"graphics,omitempty"`
 
-	// Video is the video card. With graphics, the default is vga on x86 and virtio elsewhere.
+	// Video is the video card. A new x86 machine gets vga, and any other gets virtio if it has graphics.
 	// +optional
 	Video *Video `json:"video,omitempty"`
 

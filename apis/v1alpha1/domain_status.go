@@ -85,6 +85,10 @@ type DomainObservation struct {
 	// +kubebuilder:validation:MaxLength=64
 	Firmware string `json:"firmware,omitempty"`
 
+	// Video is the model of the first video card, if there is one.
+	// +optional
+	Video string `json:"video,omitempty"`
+
 	// Autostart is whether libvirt starts the domain when the host boots.
 	// +optional
 	Autostart *bool `json:"autostart,omitempty"`

@@ -103,6 +103,9 @@ func (e *external) hardware() (domainxml.Hardware, error) {
 		former, err := domainxml.Choose(host, &v1alpha1.DomainParameters{
 			VirtType: was.VirtType, Arch: was.Arch, Machine: was.Machine, Firmware: &v1alpha1.Firmware{Type: was.Firmware},
 		})
+		if was.Video == "" {
+			former.Video = ""
+		}
 		if err == nil {
 			return former.Revise(host, e.spec)
 		}

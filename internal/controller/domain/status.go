@@ -24,6 +24,7 @@ func observe(domain *etree.Element) v1alpha1.DomainObservation {
 		VirtType: hardware.VirtType, Arch: hardware.Arch, Machine: hardware.Machine, Firmware: hardware.Firmware,
 		VCPUs: int32(vcpus.Current), MaxVCPUs: int32(vcpus.Max),
 		Memory: quantity(memory.Current), MaxMemory: quantity(memory.Max),
+		Video: drift.Value(domain, "devices/video/model/@type"),
 	}
 	for _, disk := range domainxml.Devices(domain, tagDisk) {
 		observed.Disks = append(observed.Disks, v1alpha1.DiskObservation{Target: domainxml.Target(disk), Source: domainxml.SourceOf(disk)})

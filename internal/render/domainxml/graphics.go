@@ -12,11 +12,14 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 )
 
-const maxVNCPassword = 8
+const (
+	maxVNCPassword = 8
+	videoVGA       = "vga"
+)
 
 func (r *renderer) graphics() error {
 	spec, devices, arch := r.Spec.Graphics, r.domain.Devices, platforms[r.Hardware.Arch]
-	video := ""
+	video := r.Hardware.Video
 	if spec != nil {
 		for _, other := range []string{"vnc", "spice"} {
 			if spec.Type == "none" || r.Adopted && other != spec.Type && find(r.Defined, graphicsOfType(spec.Type)) == nil {
@@ -31,7 +34,7 @@ func (r *renderer) graphics() error {
 		}
 		devices.Graphics = []libvirtxml.DomainGraphic{display}
 		if !r.Adopted {
-			video = "vga"
+			video = videoVGA
 			devices.Inputs = []libvirtxml.DomainInput{{Type: "tablet", Bus: "usb"}}
 			if !arch.x86 {
 				// Only a PC comes with a keyboard and a USB controller.
@@ -47,6 +50,14 @@ func (r *renderer) graphics() error {
 		devices.Videos = []libvirtxml.DomainVideo{{Model: libvirtxml.DomainVideoModel{Type: video}}}
 	}
 	return nil
+}
+
+// dropDefaultVideo lets a card that a patch added take the place of the one that the spec did not ask for.
+func (r *renderer) dropDefaultVideo() {
+	asked := r.Spec.Video != nil || r.Spec.Graphics != nil && r.Spec.Graphics.Type != "none"
+	if cards := Devices(r.XML, "video"); r.Hardware.Video != "" && !asked && len(cards) > 1 {
+		cards[0].Parent().RemoveChild(cards[0])
+	}
 }
 
 func graphicsOfType(kind string) string {

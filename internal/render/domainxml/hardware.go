@@ -24,6 +24,8 @@ type Hardware struct {
 	Firmware string `json:"firmware,omitempty"`
 	// CPUMode holds while the spec names none.
 	CPUMode string `json:"cpuMode,omitempty"`
+	// Video is the card of a machine whose spec has neither video nor graphics. A record without it means none.
+	Video string `json:"video,omitempty"`
 }
 
 // Host is what the choice of hardware depends on.
@@ -68,6 +70,10 @@ func Choose(host Host, spec *v1alpha1.DomainParameters) (Hardware, error) {
 		return Hardware{}, err
 	}
 	h := Hardware{Arch: arch, VirtType: virtQEMU}
+	if platforms[arch].x86 {
+		// GRUB, as many cloud images set it up, never starts the kernel on a PC that has no video card.
+		h.Video = videoVGA
+	}
 	if offers(guest, virtKVM) {
 		h.VirtType = virtKVM
 	}

@@ -11,8 +11,8 @@ func TestHardwareFollowsFromTheHost(t *testing.T) {
 		fields, configured string
 		want               domainxml.Hardware
 	}{
-		{"", "", domainxml.Hardware{VirtType: "kvm", Arch: "x86_64", Machine: "pc-q35-7.2", Firmware: "bios", CPUMode: "host-passthrough"}},
-		{"machine: pc", "qemu", domainxml.Hardware{VirtType: "qemu", Arch: "x86_64", Machine: "pc-i440fx-7.2", Firmware: "bios", CPUMode: "maximum"}},
+		{"", "", domainxml.Hardware{VirtType: "kvm", Arch: "x86_64", Machine: "pc-q35-7.2", Firmware: "bios", CPUMode: "host-passthrough", Video: "vga"}},
+		{"machine: pc", "qemu", domainxml.Hardware{VirtType: "qemu", Arch: "x86_64", Machine: "pc-i440fx-7.2", Firmware: "bios", CPUMode: "maximum", Video: "vga"}},
 		{"arch: aarch64", "kvm", domainxml.Hardware{VirtType: "qemu", Arch: "aarch64", Machine: "virt-7.2", Firmware: "efi", CPUMode: "maximum"}},
 	} {
 		h := host(t)
@@ -37,5 +37,24 @@ func TestHardwareChangesOnlyWhereTheSpecSaysSo(t *testing.T) {
 	for _, fields := range []string{"machine: pc", "arch: s390x", "firmware: {type: bios}"} {
 		_, err := old.Revise(host(t), parameters(t, fields))
 		wantError(t, err, "cannot change")
+	}
+}
+
+func TestOnlyANewPCGetsAVideoCardUnasked(t *testing.T) {
+	const vga, qxl = `<model type='vga'/>`, `<model type='qxl'/>`
+	for fields, want := range map[string]struct{ created, recordedWithout string }{
+		"":                       {vga, ""},
+		"graphics: {type: none}": {vga, ""},
+		"graphics: {type: vnc}":  {vga, vga},
+		"video: {model: none}":   {`<model type='none'/>`, `<model type='none'/>`},
+		"arch: aarch64":          {"", ""},
+		`xmlPatches: [{op: Add, path: /domain/devices, xml: "<video>` + qxl + `</video>"}]`: {qxl, qxl},
+	} {
+		t.Run(fields, func(t *testing.T) {
+			in := input(t, fields)
+			same(t, xmlAt(render(t, in).XML, "devices/video/model"), want.created)
+			in.Hardware.Video = ""
+			same(t, xmlAt(render(t, in).XML, "devices/video/model"), want.recordedWithout)
+		})
 	}
 }

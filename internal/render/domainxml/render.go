@@ -99,6 +99,7 @@ func Render(in Input) (*Declaration, error) {
 	if !hadController {
 		r.addSCSIController()
 	}
+	r.dropDefaultVideo()
 	return &r.Declaration, r.settleBootOrder()
 }
 

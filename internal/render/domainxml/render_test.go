@@ -34,6 +34,7 @@ func TestTheDefaultsOfASmallSpec(t *testing.T) {
     </disk>
     <serial type='pty'><target port='0'/></serial>
     <channel type='unix'><target type='virtio' name='org.qemu.guest_agent.0'/></channel>
+    <video><model type='vga'/></video>
     <memballoon model='virtio'/>
     <rng model='virtio'><backend model='random'>/dev/urandom</backend></rng>
   </devices>

@@ -1464,8 +1464,8 @@ spec:
                     minimum: 1
                     type: integer
                   video:
-                    description: Video is the video card. With graphics, the default
-                      is vga on x86 and virtio elsewhere.
+                    description: Video is the video card. A new x86 machine gets vga,
+                      and any other gets virtio if it has graphics.
                     properties:
                       model:
                         description: Model is the card that the guest sees.
@@ -1774,6 +1774,10 @@ spec:
                       in.
                     format: int32
                     type: integer
+                  video:
+                    description: Video is the model of the first video card, if there
+                      is one.
+                    type: string
                   virtType:
                     description: VirtType is kvm, or qemu for emulation.
                     type: string
