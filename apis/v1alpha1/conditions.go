@@ -13,6 +13,7 @@ const (
 	ReasonInvalid              xpv2.ConditionReason = "Invalid"
 	ReasonLost                 xpv2.ConditionReason = "Lost"
 	ReasonHostUnreachable      xpv2.ConditionReason = "HostUnreachable"
+	ReasonPoolUnresponsive     xpv2.ConditionReason = "PoolUnresponsive"
 )
 
 // Condition types beside Ready and Synced.

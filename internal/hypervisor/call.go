@@ -21,8 +21,12 @@ func read[T any](ctx context.Context, c *Conn, name string, fn func(*libvirt.Lib
 
 // mutate makes a call that changes the host.
 func mutate(ctx context.Context, c *Conn, name string, fn func(*libvirt.Libvirt) error) error {
-	_, err := mutateFor(ctx, c, name, func(l *libvirt.Libvirt) (struct{}, error) { return struct{}{}, fn(l) })
+	_, err := mutateFor(ctx, c, name, withoutResult(fn))
 	return err
+}
+
+func withoutResult(fn func(*libvirt.Libvirt) error) func(*libvirt.Libvirt) (struct{}, error) {
+	return func(l *libvirt.Libvirt) (struct{}, error) { return struct{}{}, fn(l) }
 }
 
 // mutateFor is mutate for a call whose result is needed.
@@ -56,7 +60,7 @@ func call[T any](ctx context.Context, c *Conn, l *link, name string, fn func(*li
 
 	select {
 	case result := <-done:
-		return result.value, c.classify(name, result.err)
+		return result.value, c.classify(l, name, result.err)
 	case <-c.life.Done():
 		return value, c.unreachable(context.Cause(c.life))
 	case <-deadline:
@@ -67,11 +71,23 @@ func call[T any](ctx context.Context, c *Conn, l *link, name string, fn func(*li
 
 	// One hung call says little about the host, so it does not cost the others their connection.
 	if l.abandoned.Add(1) >= maxAbandoned && IsUnreachable(err) {
-		c.close(errors.Unwrap(err))
+		c.close(fmt.Errorf("%w: %w", errSilent, errors.Unwrap(err)))
 	}
 	go func() {
 		<-done
 		l.abandoned.Add(-1)
 	}()
 	return value, err
+}
+
+// errSilent marks the end of a connection whose host has stopped answering.
+var errSilent = errors.New("the host is silent")
+
+// ping says whether the host shows a sign of life, and ends the connection if it does not.
+func (c *Conn) ping() bool {
+	_, err := call(c.life, c, c.reader, "ConnectGetLibVersion", (*libvirt.Libvirt).ConnectGetLibVersion)
+	if IsUnreachable(err) {
+		c.close(fmt.Errorf("%w: %w", errSilent, errors.Unwrap(err)))
+	}
+	return c.life.Err() == nil
 }

@@ -33,6 +33,8 @@ type Conn struct {
 	timeout time.Duration
 	// libvirtd serves five calls of a client at a time, so slow mutations get a link of their own and delay no Observe.
 	reader, writer *link
+	// idleLinks are those that calls about pools have used and left.
+	idleLinks chan *link
 
 	life  context.Context
 	close context.CancelCauseFunc
@@ -42,6 +44,9 @@ type Conn struct {
 
 // knowledge is what is learnt over a connection, and holds only while its events keep coming.
 type knowledge struct {
+	pools *poolGate
+	// down holds the drivers that could not be reached on connecting.
+	down      map[*driver]bool
 	revisions revisions
 	sharedMu  sync.Mutex
 	shared    map[reflect.Type]any
@@ -49,23 +54,23 @@ type knowledge struct {
 
 // Open connects to a host without a Manager, for a command that runs once. The caller closes it.
 func Open(ctx context.Context, target Target, timeout time.Duration) (*Conn, error) {
-	return open(ctx, context.WithoutCancel(ctx), target, timeout, func(Event) {})
+	return open(ctx, context.WithoutCancel(ctx), target, timeout, &poolGates{}, func(Event) {})
 }
 
 // open dials within ctx a connection that lasts as long as life.
-func open(ctx, life context.Context, target Target, timeout time.Duration, notify func(Event)) (*Conn, error) {
+func open(ctx, life context.Context, target Target, timeout time.Duration, gates *poolGates, notify func(Event)) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	c := &Conn{target: target, timeout: timeout, knowledge: &knowledge{shared: map[reflect.Type]any{}}}
+	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls), knowledge: &knowledge{shared: map[reflect.Type]any{}}}
 	c.life, c.close = context.WithCancelCause(life)
-	if err := c.start(ctx, notify); err != nil {
+	if err := c.start(ctx, gates, notify); err != nil {
 		c.close(err)
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *Conn) start(ctx context.Context, notify func(Event)) (err error) {
+func (c *Conn) start(ctx context.Context, gates *poolGates, notify func(Event)) (err error) {
 	if c.writer, err = c.dial(ctx, nil); err != nil {
 		return err
 	}
@@ -78,14 +83,17 @@ func (c *Conn) start(ctx context.Context, notify func(Event)) (err error) {
 		return c.unreachable(errors.New("libvirt access: the uri asks for a session, but this is the system daemon; end the uri in /system, or log in as the session's user"))
 	}
 	host := c.Key()
+	c.pools = gates.join(c.life, host, notify)
 	c.reader, err = c.dial(ctx, func(event Event) {
 		event.Host, event.Config = host, c.target.Config
+		c.noteEnding(event)
 		c.revisions.bump(event.Kind, event.Name)
 		notify(event)
 	})
 	if err != nil {
 		return err
 	}
+	c.findDownDrivers()
 	return subscribe(ctx, c)
 }
 

@@ -73,11 +73,11 @@ func (c *Conn) unreachable(cause error) error {
 }
 
 // classify tells libvirt's own answers from a connection that broke under the call.
-func (c *Conn) classify(name string, err error) error {
+func (c *Conn) classify(l *link, name string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case !IsRefused(err) && c.life.Err() != nil:
+	case mayBeDriverDown(err) && c.lostDriver(l, name), !IsRefused(err) && c.life.Err() != nil:
 		return c.unreachable(context.Cause(c.life))
 	default:
 		return fmt.Errorf("%s: %w", name, err)

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"sync"
 	"time"
-
-	"github.com/digitalocean/go-libvirt"
 )
 
 const (
@@ -27,6 +25,7 @@ type PermanentError interface {
 type Manager struct {
 	timeout time.Duration
 	notify  func(Event)
+	gates   poolGates
 
 	mu      sync.Mutex
 	keepers map[string]*keeper
@@ -116,7 +115,7 @@ func (m *Manager) BeginChange(host, kind, name string) (end func()) {
 func (m *Manager) keep(life context.Context, k *keeper) {
 	defer k.set(nil, &UnreachableError{Address: k.target.Address, Err: errClosed})
 	for retry := firstRetry; ; retry = min(2*retry, longestRetry) {
-		conn, err := open(life, life, k.target, m.timeout, m.notify)
+		conn, err := open(life, life, k.target, m.timeout, &m.gates, m.notify)
 		if life.Err() != nil {
 			return
 		}
@@ -145,23 +144,24 @@ func (m *Manager) keep(life context.Context, k *keeper) {
 // hold asks the host for a sign of life until the connection ends, and says how long it lasted.
 func (m *Manager) hold(k *keeper, conn *Conn) time.Duration {
 	start := time.Now()
-	ticker := time.NewTicker(min(heartbeatInterval, m.timeout))
-	defer ticker.Stop()
-	for {
+	interval := min(heartbeatInterval, m.timeout)
+	for _, d := range drivers {
+		go conn.watchDriver(d, interval)
+	}
+	for conn.life.Err() == nil {
 		select {
 		case <-conn.life.Done():
-			return time.Since(start)
-		case <-ticker.C:
-		}
-		_, err := call(conn.life, conn, conn.reader, "ConnectGetLibVersion", (*libvirt.Libvirt).ConnectGetLibVersion)
-		if IsUnreachable(err) && conn.life.Err() == nil {
-			// A silent host would keep everyone waiting for the next attempt too.
-			conn.close(errors.Unwrap(err))
-			k.set(nil, err)
-			setConnected(k.target.Config, false)
-			m.notify(Event{Config: k.target.Config, Kind: KindConnection})
+		case <-time.After(interval):
+			conn.ping()
 		}
 	}
+	if cause := context.Cause(conn.life); errors.Is(cause, errSilent) {
+		// A silent host would keep everyone waiting for the next attempt too.
+		k.set(nil, conn.unreachable(cause))
+		setConnected(k.target.Config, false)
+		m.notify(Event{Config: k.target.Config, Kind: KindConnection})
+	}
+	return time.Since(start)
 }
 
 // keeper is the state of one config's connection.

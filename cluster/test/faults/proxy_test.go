@@ -21,9 +21,11 @@ import (
 const (
 	remoteProgram = 0x20008086
 	typeCall      = 0
+	typeReply     = 1
 	typeMessage   = 2
 	typeStream    = 3
 	statusOK      = 0
+	statusError   = 1
 
 	procDomainInterfaceAddresses = 353
 )
@@ -92,9 +94,46 @@ type proxy struct {
 
 	mu    sync.Mutex
 	judge func(frame) verdict
-	links map[net.Conn]bool
+	links map[net.Conn]*link
 	// owed counts the replies that are to be lost and have not come yet.
 	owed int
+}
+
+// A link is one connection through the proxy.
+type link struct {
+	// orphaned picks the frames of a driver whose daemon has restarted since the link was made. It may be nil.
+	orphaned func(frame) bool
+}
+
+// restartDriver does to the open links what the restart of a modular daemon does:
+// they get no more of its events, and an error for each of its calls.
+func (p *proxy) restartDriver(isDrivers func(frame) bool) {
+	p.locked(func() {
+		for _, l := range p.links {
+			l.orphaned = isDrivers
+		}
+	})
+}
+
+func (l *link) isOrphaned(f frame) bool {
+	return l.orphaned != nil && f.Program == remoteProgram && l.orphaned(f)
+}
+
+// socketClosed is libvirt's answer to a call for a driver whose daemon it has lost: an internal error of the RPC domain.
+func socketClosed(call frame) []byte {
+	const internalError, rpcDomain, levelError = 1, 7, 2
+	const message = "internal error: client socket is closed"
+	reply := struct {
+		Header                                header
+		Code, Domain, HasMessage, MessageSize uint32
+		Message                               [(len(message) + 3) / 4 * 4]byte
+		Level                                 uint32
+		Unset                                 [7]uint32
+	}{Header: call.header, Code: internalError, Domain: rpcDomain, HasMessage: 1, MessageSize: uint32(len(message)), Level: levelError}
+	copy(reply.Message[:], message)
+	reply.Header.Length, reply.Header.Type, reply.Header.Status = uint32(binary.Size(reply)), typeReply, statusError
+	raw, _ := binary.Append(nil, binary.BigEndian, reply)
+	return raw
 }
 
 // behindProxy starts a host, and gives an Env whose config leads to it through a proxy.
@@ -104,7 +143,7 @@ func behindProxy(t *testing.T, options harness.HostOptions) (*harness.Env, *prox
 	socket := filepath.Join(harness.Dir(t), "proxy")
 	listener, err := net.Listen("unix", socket)
 	harness.Must(t, err)
-	p := &proxy{uri: "qemu:///system?socket=" + socket, daemon: h.Machine.Socket(), links: map[net.Conn]bool{}}
+	p := &proxy{uri: "qemu:///system?socket=" + socket, daemon: h.Machine.Socket(), links: map[net.Conn]*link{}}
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
@@ -174,7 +213,8 @@ func (p *proxy) serve(client net.Conn) {
 	}
 	defer daemon.Close()
 	toLose := map[uint32]bool{}
-	p.locked(func() { p.links[client] = true })
+	l := &link{}
+	p.locked(func() { p.links[client] = l })
 	defer p.locked(func() {
 		delete(p.links, client)
 		p.owed -= len(toLose)
@@ -184,7 +224,10 @@ func (p *proxy) serve(client net.Conn) {
 	go func() {
 		defer client.Close()
 		p.relay(client, daemon, func(f frame) bool {
-			if f.Type == typeMessage || !toLose[f.Serial] {
+			if f.Type == typeMessage {
+				return !l.isOrphaned(f)
+			}
+			if !toLose[f.Serial] {
 				return true
 			}
 			delete(toLose, f.Serial)
@@ -193,6 +236,10 @@ func (p *proxy) serve(client net.Conn) {
 		})
 	}()
 	p.relay(daemon, client, func(f frame) bool {
+		if l.isOrphaned(f) {
+			_, _ = client.Write(socketClosed(f))
+			return false
+		}
 		decided := pass
 		if p.judge != nil {
 			decided = p.judge(f)

@@ -97,9 +97,11 @@ func TestDropsAndStallsEndInTimeoutsAndLeaveNothingBehind(t *testing.T) {
 	dropAndStall()
 	e.Eventually(func() error {
 		// One left per call would be 20 more.
-		const slack = 5
-		if now, links := goroutines(), p.openLinks(); now > atFirst+slack || links != 2 {
-			return fmt.Errorf("%d goroutines and %d connections, where there were %d and 2", now, links, atFirst)
+		const slack, perLink = 5, 2
+		// Two are shared. Each of the two pools may have had a read and a change at once, beside one list of pools.
+		const mostLinks = 7
+		if now, links := goroutines(), p.openLinks(); now > atFirst+slack+perLink*(links-2) || links > mostLinks {
+			return fmt.Errorf("%d goroutines and %d connections, where there were %d and at most %d", now, links, atFirst, mostLinks)
 		}
 		return nil
 	})
