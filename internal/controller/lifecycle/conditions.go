@@ -25,15 +25,26 @@ func RestartRequired(fields []string, remedy string) xpv2.Condition {
 	}
 }
 
-func (n *NotReady) condition() xpv2.Condition {
+func conditionOf(n *NotReady) xpv2.Condition {
 	return xpv2.Condition{Type: xpv2.TypeReady, Status: corev1.ConditionFalse, Reason: n.Reason, Message: n.Message}
 }
 
-// needsAttention tells the reasons that will not pass by themselves.
-func needsAttention(reason xpv2.ConditionReason) bool {
-	return slices.Contains([]xpv2.ConditionReason{
-		v1alpha1.ReasonConflict, v1alpha1.ReasonInvalid, v1alpha1.ReasonLost, v1alpha1.ReasonStartFailed, v1alpha1.ReasonHostUnreachable,
-	}, reason)
+// progressReasons are the reasons for not being Ready that are part of ordinary work, and pass without anybody's help.
+var progressReasons = []xpv2.ConditionReason{
+	xpv2.ReasonCreating, xpv2.ReasonDeleting, xpv2.ReasonUnavailable,
+	v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonImporting, v1alpha1.ReasonWaitingForAddress, v1alpha1.ReasonInUse,
+}
+
+// isFailure says whether a Ready condition reports something that needs a person. Synced is then false, and a warning is recorded.
+func isFailure(ready xpv2.Condition) bool {
+	return ready.Status == corev1.ConditionFalse && !slices.Contains(progressReasons, ready.Reason)
+}
+
+// isInEffect says whether the conditions show the resource's present generation to be carried out.
+func isInEffect(r Resource) bool {
+	ready := r.GetCondition(xpv2.TypeReady)
+	return ready.Status == corev1.ConditionTrue && ready.ObservedGeneration == r.GetGeneration() &&
+		r.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue
 }
 
 func setCondition(r Resource, condition xpv2.Condition) {

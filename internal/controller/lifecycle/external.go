@@ -34,6 +34,12 @@ type External interface {
 	Delete(ctx context.Context) error
 }
 
+// Releaser is an External with something to do when a Lost resource is deleted under policies that allow Update but not Delete.
+type Releaser interface {
+	// Release follows an Observe that found the object to be the resource's own. It must delete no data.
+	Release(ctx context.Context) error
+}
+
 // Observation is where an object stands. One that exists and is up to date is Ready, unless Session.SetReady says otherwise.
 type Observation struct {
 	Exists bool

@@ -9,49 +9,22 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
-// NotReady is a state to wait in, passed as an error. It sets Ready and causes no backoff: a topic wakes the resource,
-// or a short poll does. Its message names the object, the cause and the remedy.
-type NotReady struct { //nolint:errname // It is a state, as io.EOF is.
-	Reason  xpv2.ConditionReason
-	Message string
-}
+// NotReady is a state to wait in, passed as an error.
+type NotReady = notready.State //nolint:errname // It is a state, as io.EOF is.
 
-func (n *NotReady) Error() string {
-	return n.Message
-}
-
-// Because is a NotReady with any reason.
-func Because(reason xpv2.ConditionReason, format string, args ...any) *NotReady {
-	return &NotReady{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
-// Waiting says that something the resource needs is not usable yet.
-func Waiting(format string, args ...any) error {
-	return Because(v1alpha1.ReasonWaitingForDependency, format, args...)
-}
-
-// Conflict says that something belongs to someone else. From the Observe of a deleting resource, it lets the resource go.
-func Conflict(format string, args ...any) error {
-	return Because(v1alpha1.ReasonConflict, format, args...)
-}
-
-// Invalid says that the spec cannot be carried out as it is.
-func Invalid(format string, args ...any) error {
-	return Because(v1alpha1.ReasonInvalid, format, args...)
-}
-
-// Lost says that data is gone from the host. From the Observe of a deleting resource, it leads on to Delete.
-func Lost(format string, args ...any) error {
-	return Because(v1alpha1.ReasonLost, format, args...)
-}
-
-// InUse says that the object cannot be deleted yet, and names its users.
-func InUse(format string, args ...any) error {
-	return Because(v1alpha1.ReasonInUse, format, args...)
-}
+// The states of package notready, under the names that the kinds use.
+var (
+	Because  = notready.Because
+	Waiting  = notready.Waiting
+	Conflict = notready.Conflict
+	Invalid  = notready.Invalid
+	Lost     = notready.Lost
+	InUse    = notready.InUse
+)
 
 // List joins names for a message, and counts those beyond the first few.
 func List(names []string) string {
@@ -70,8 +43,16 @@ func AsNotReady(err error) *NotReady {
 	if unreachable, ok := errors.AsType[*hypervisor.UnreachableError](err); ok {
 		return &NotReady{Reason: v1alpha1.ReasonHostUnreachable, Message: unreachable.Error()}
 	}
+	if stuck, ok := errors.AsType[*hypervisor.PoolStuckError](err); ok {
+		return &NotReady{Reason: v1alpha1.ReasonPoolUnresponsive, Message: stuck.Error()}
+	}
 	if errors.Is(err, owner.ErrUnreadable) || hypervisor.IsBadDefinition(err) {
 		return &NotReady{Reason: v1alpha1.ReasonInvalid, Message: err.Error()}
 	}
 	return nil
+}
+
+func hasReason(err error, reason xpv2.ConditionReason) bool {
+	state := AsNotReady(err)
+	return state != nil && state.Reason == reason
 }

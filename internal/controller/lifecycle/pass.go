@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -62,7 +63,7 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 		return standStill, p.halt(Waiting("there is no %s %q on %s, and managementPolicies do not allow Create; create it on the host, or correct the annotation %s",
 			p.noun(), p.Name, p.Conn.Facts().Hostname, meta.AnnotationKeyExternalName))
 	case p.ready != nil:
-		p.setReady(p.ready.condition())
+		p.setReady(conditionOf(p.ready))
 	case observation.Exists && (observation.UpToDate || !p.Allows(xpv2.ManagementActionUpdate)):
 		p.dropUnusedSelections()
 		p.setReady(xpv2.Available())
@@ -92,7 +93,7 @@ func (p *pass) observe(ctx context.Context) (observation Observation, err error)
 		return observation, err
 	}
 	p.WakeOnObject(p.Owner.Kind, p.Name)
-	if p.unlock, err = p.runtime.locks.acquire(ctx, lockKey{p.Conn.Key(), p.Owner.Kind, p.Name}, exclusive); err != nil {
+	if p.unlock, err = p.Lock(ctx, "object/"+p.Owner.Kind+"/"+p.Name); err != nil {
 		return observation, err
 	}
 
@@ -106,13 +107,12 @@ func (p *pass) observe(ctx context.Context) (observation Observation, err error)
 
 func (p *pass) whileDeleting(observation Observation, err error) (managed.ExternalObservation, error) {
 	p.setReady(xpv2.Deleting())
-	state := AsNotReady(err)
 	switch {
 	case err == nil:
 		return managed.ExternalObservation{ResourceExists: observation.Exists}, nil
-	case state != nil && state.Reason == v1alpha1.ReasonConflict:
+	case hasReason(err, v1alpha1.ReasonConflict):
 		return managed.ExternalObservation{}, nil
-	case state != nil && state.Reason == v1alpha1.ReasonLost:
+	case hasReason(err, v1alpha1.ReasonLost):
 		return standStill, nil
 	default:
 		return standStill, p.halt(err)
@@ -135,6 +135,22 @@ func (p *pass) Delete(ctx context.Context, _ resource.Managed) (managed.External
 	return managed.ExternalDelete{}, p.change(ctx, External.Delete)
 }
 
+// release lets a kind forget an object that is Lost, when its resource goes without deleting it. Nothing here keeps the resource.
+func (p *pass) release(ctx context.Context) {
+	if p.external != nil || !p.Allows(xpv2.ManagementActionUpdate) || p.resource.GetCondition(xpv2.TypeReady).Reason != v1alpha1.ReasonLost {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.Options.CallTimeout)
+	defer cancel()
+	_, err := p.observe(ctx)
+	if releaser, ok := p.external.(Releaser); ok && p.ours && (err == nil || hasReason(err, v1alpha1.ReasonLost)) {
+		err = releaser.Release(ctx)
+	}
+	if err != nil && !hasReason(err, v1alpha1.ReasonLost) {
+		p.Log.Info("The record of a lost object stays on its host", "error", err.Error())
+	}
+}
+
 // Disconnect leaves the connection, which is shared.
 func (p *pass) Disconnect(context.Context) error {
 	return nil
@@ -147,13 +163,10 @@ func (p *pass) change(ctx context.Context, step func(External, context.Context) 
 	defer p.runtime.Connections.BeginChange(p.Conn.Key(), p.Owner.Kind, p.Name)()
 	observed := p.ready
 	if err := step(p.external, ctx); err != nil {
-		if err = p.halt(err); err != nil && p.condition != nil && p.condition.Message == "" {
-			p.setReady(p.condition.WithMessage(err.Error()))
-		}
-		return err
+		return p.halt(err)
 	}
 	if p.ready != nil && p.ready != observed {
-		p.setReady(p.ready.condition())
+		p.setReady(conditionOf(p.ready))
 	}
 	p.changed = true
 	return nil
@@ -162,10 +175,21 @@ func (p *pass) change(ctx context.Context, step func(External, context.Context) 
 // halt swallows a NotReady, and gives back any other error.
 func (p *pass) halt(err error) error {
 	if p.halted = AsNotReady(err); p.halted == nil {
+		p.fail(err)
 		return err
 	}
-	p.setReady(p.halted.condition())
+	p.setReady(conditionOf(p.halted))
 	return nil
+}
+
+// fail shows in Ready a failure that will be retried. A resource stays Ready through one only for a spec that was once in effect.
+func (p *pass) fail(err error) {
+	switch was := p.resource.GetCondition(xpv2.TypeReady); {
+	case p.condition != nil && p.condition.Message == "":
+		p.setReady(p.condition.WithMessage(err.Error()))
+	case p.condition == nil && was.Status == corev1.ConditionTrue && was.ObservedGeneration != p.resource.GetGeneration():
+		p.setReady(xpv2.Unavailable().WithMessage(err.Error()))
+	}
 }
 
 func (p *pass) setReady(condition xpv2.Condition) {
@@ -179,11 +203,14 @@ func (p *pass) bind() {
 
 // finish has the last word on the conditions, and lets others at the object.
 func (p *pass) finish() {
-	if p.condition != nil {
-		setCondition(p.resource, *p.condition)
-	}
-	if p.halted != nil && p.halted.Reason == v1alpha1.ReasonHostUnreachable {
-		setCondition(p.resource, xpv2.ReconcileError(errors.New(p.halted.Message)))
+	if ready := p.condition; ready != nil {
+		setCondition(p.resource, *ready)
+		if isFailure(*ready) && p.resource.GetCondition(xpv2.TypeSynced).Status != corev1.ConditionFalse {
+			setCondition(p.resource, xpv2.ReconcileError(errors.New(ready.Message)))
+		}
+		if ready.Reason == v1alpha1.ReasonPoolUnresponsive {
+			p.WakeOn(wake.AnyObject(p.Conn.Key(), hypervisor.KindPool))
+		}
 	}
 	if p.unlock != nil {
 		p.unlock()

@@ -61,7 +61,6 @@ type Runtime struct {
 	Hosts Hosts
 	Fleet hosts.Fleet
 
-	locks        locks
 	metrics      *managed.MRMetricRecorder
 	stateMetrics *statemetrics.MRStateMetrics
 }

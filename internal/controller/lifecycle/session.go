@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -117,17 +116,6 @@ func (s *Session) Wake() {
 // Announce wakes all others that wait on the topic.
 func (s *Session) Announce(topic wake.Topic) {
 	s.waiter.Announce(topic)
-}
-
-// Lock holds a key on this host against everyone else, whichever config they came by.
-func (s *Session) Lock(ctx context.Context, key string) (unlock func(), err error) {
-	return s.runtime.locks.acquire(ctx, lockKey{host: s.Conn.Key(), name: key}, exclusive)
-}
-
-// LockShared holds a key on this host against Lock, but not against other LockShared.
-// Do not take one key twice: a Lock that queued in between would block the second.
-func (s *Session) LockShared(ctx context.Context, key string) (unlock func(), err error) {
-	return s.runtime.locks.acquire(ctx, lockKey{host: s.Conn.Key(), name: key}, shared)
 }
 
 // Hub is for background work that outlives the session and announces to everyone.

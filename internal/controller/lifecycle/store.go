@@ -88,7 +88,9 @@ func (r *reconciler) saveStatus(ctx context.Context, t *tracked, last *pass) err
 	if current == t.stored {
 		return nil
 	}
-	current.GetManagedStatus().ObservedGeneration = current.GetGeneration()
+	if isInEffect(current) {
+		current.GetManagedStatus().ObservedGeneration = current.GetGeneration()
+	}
 	keepTransitionTimes(t.stored, current)
 	before, err := encodeStatus(t.stored)
 	if err != nil {
@@ -117,7 +119,7 @@ func (r *reconciler) saveStatus(ctx context.Context, t *tracked, last *pass) err
 	was, now := t.stored.GetCondition(xpv2.TypeReady), current.GetCondition(xpv2.TypeReady)
 	if was.Reason != now.Reason {
 		last.announce()
-		if now.Status == corev1.ConditionFalse && needsAttention(now.Reason) {
+		if isFailure(now) {
 			last.Warn(string(now.Reason), now.Message)
 		}
 	}
@@ -182,6 +184,7 @@ func (r *reconciler) AddFinalizer(ctx context.Context, object resource.Object) e
 func (r *reconciler) RemoveFinalizer(ctx context.Context, object resource.Object) error {
 	t := r.track(client.ObjectKeyFromObject(object))
 	if meta.FinalizerExists(object, managed.FinalizerName) {
+		t.current.release(ctx)
 		meta.RemoveFinalizer(object, managed.FinalizerName)
 		if err := r.patchMetadata(ctx, t, object, nil); client.IgnoreNotFound(err) != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 )
 
 // guests names the domains on the network, or plugged straight into its bridge, and wakes the resource when one changes.
+// A domain that cannot be read counts, since it may be on the network.
 func (e *external) guests(ctx context.Context, maxAge time.Duration, runningOnly bool) ([]string, error) {
 	domains, err := inventory.Domains(ctx, e.s.Conn, maxAge)
 	if err != nil {
@@ -25,7 +26,7 @@ func (e *external) guests(ctx context.Context, maxAge time.Duration, runningOnly
 	}
 	var names []string
 	for _, domain := range domains {
-		if slices.ContainsFunc(domain.Interfaces, uses) {
+		if domain.Unread || slices.ContainsFunc(domain.Interfaces, uses) {
 			names = append(names, domain.Name)
 			e.s.WakeOnObject(hypervisor.KindDomain, domain.Name)
 		}
