@@ -7,6 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// ReasonStorageMissing says that a pool's folder is gone, or is the empty mount point of its storage.
+const ReasonStorageMissing xpv2.ConditionReason = "StorageMissing"
+
+// AnnotationStorageReplaced accepts a Pool's folder as it is, and makes it if it is gone. Each new value acts once.
+const AnnotationStorageReplaced = Group + "/storage-replaced"
+
 // PoolType is libvirt's name for a storage backend.
 // +kubebuilder:validation:Enum=dir;fs;netfs;logical;disk;zfs;iscsi;rbd
 type PoolType string

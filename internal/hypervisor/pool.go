@@ -3,6 +3,7 @@ package hypervisor
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -32,7 +33,7 @@ func (c *Conn) Pool(ctx context.Context, name string) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	active, err := read(ctx, c, "StoragePoolIsActive", func(l *libvirt.Libvirt) (int32, error) { return l.StoragePoolIsActive(handle) })
+	active, err := readPool(ctx, c, name, "StoragePoolIsActive", func(l *libvirt.Libvirt) (int32, error) { return l.StoragePoolIsActive(handle) })
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +54,11 @@ func (c *Conn) PoolSettings(ctx context.Context, pool *Pool) (PoolSettings, erro
 	if err != nil {
 		return PoolSettings{}, err
 	}
-	persistent, err := read(ctx, c, "StoragePoolIsPersistent", func(l *libvirt.Libvirt) (int32, error) { return l.StoragePoolIsPersistent(pool.handle) })
+	persistent, err := readPool(ctx, c, pool.Name, "StoragePoolIsPersistent", func(l *libvirt.Libvirt) (int32, error) { return l.StoragePoolIsPersistent(pool.handle) })
 	if err != nil {
 		return PoolSettings{}, err
 	}
-	autostart, err := read(ctx, c, "StoragePoolGetAutostart", func(l *libvirt.Libvirt) (int32, error) { return l.StoragePoolGetAutostart(pool.handle) })
+	autostart, err := readPool(ctx, c, pool.Name, "StoragePoolGetAutostart", func(l *libvirt.Libvirt) (int32, error) { return l.StoragePoolGetAutostart(pool.handle) })
 	return PoolSettings{XML: text, Persistent: persistent == 1, Autostart: autostart == 1}, err
 }
 
@@ -72,33 +73,50 @@ func (c *Conn) PoolNames(ctx context.Context) ([]string, error) {
 }
 
 // DefinePool creates a pool or replaces its persistent definition.
-func (c *Conn) DefinePool(ctx context.Context, xml string) error {
-	return mutate(ctx, c, "StoragePoolDefineXML", func(l *libvirt.Libvirt) error {
+func (c *Conn) DefinePool(ctx context.Context, name, xml string) error {
+	return mutatePool(ctx, c, name, "StoragePoolDefineXML", func(l *libvirt.Libvirt) error {
 		_, err := l.StoragePoolDefineXML(xml, 0)
 		return err
 	})
 }
 
-// StartPool starts a pool, after making its folder or mount point if it has one.
-func (c *Conn) StartPool(ctx context.Context, pool *Pool) error {
+// IsPoolConflict says whether libvirt refused to define a pool because another has its storage, name or UUID.
+func IsPoolConflict(err error) bool {
+	return hasCode(err, libvirt.ErrOperationFailed)
+}
+
+// IsFolderUnusable says whether a dir pool did not start because the host's system could not open its folder.
+func IsFolderUnusable(err error) bool {
+	return hasCode(err, libvirt.ErrSystemError)
+}
+
+// MakePoolFolder makes the folder or mount point of a stopped pool, if it has one, and gives it its permissions.
+func (c *Conn) MakePoolFolder(ctx context.Context, pool *Pool) error {
 	// For these types a build without flags only makes the folder. For any other it would format devices.
-	switch pool.Definition.Type {
-	case "dir", "fs", "netfs":
-		if err := mutate(ctx, c, "StoragePoolBuild", func(l *libvirt.Libvirt) error { return l.StoragePoolBuild(pool.handle, 0) }); err != nil {
+	if !slices.Contains([]string{"dir", "fs", "netfs"}, pool.Definition.Type) {
+		return nil
+	}
+	return mutatePoolSlowly(ctx, c, pool.Name, "StoragePoolBuild", func(l *libvirt.Libvirt) error { return l.StoragePoolBuild(pool.handle, 0) })
+}
+
+// StartPool starts a pool. It makes a mount point, but not the folder of a dir pool, whose absence may mean that a mount is missing.
+func (c *Conn) StartPool(ctx context.Context, pool *Pool) error {
+	if pool.Definition.Type != "dir" {
+		if err := c.MakePoolFolder(ctx, pool); err != nil {
 			return err
 		}
 	}
-	return mutate(ctx, c, "StoragePoolCreate", func(l *libvirt.Libvirt) error { return l.StoragePoolCreate(pool.handle, 0) })
+	return mutatePoolSlowly(ctx, c, pool.Name, "StoragePoolCreate", func(l *libvirt.Libvirt) error { return l.StoragePoolCreate(pool.handle, 0) })
 }
 
 // StopPool stops a pool and leaves its data.
 func (c *Conn) StopPool(ctx context.Context, pool *Pool) error {
-	return mutate(ctx, c, "StoragePoolDestroy", func(l *libvirt.Libvirt) error { return l.StoragePoolDestroy(pool.handle) })
+	return mutatePoolSlowly(ctx, c, pool.Name, "StoragePoolDestroy", func(l *libvirt.Libvirt) error { return l.StoragePoolDestroy(pool.handle) })
 }
 
 // UndefinePool makes libvirt forget a stopped pool, and leaves its data.
 func (c *Conn) UndefinePool(ctx context.Context, pool *Pool) error {
-	return mutate(ctx, c, "StoragePoolUndefine", func(l *libvirt.Libvirt) error { return l.StoragePoolUndefine(pool.handle) })
+	return mutatePool(ctx, c, pool.Name, "StoragePoolUndefine", func(l *libvirt.Libvirt) error { return l.StoragePoolUndefine(pool.handle) })
 }
 
 // SetPoolAutostart says whether the pool starts when the host boots.
@@ -107,7 +125,7 @@ func (c *Conn) SetPoolAutostart(ctx context.Context, pool *Pool, autostart bool)
 	if autostart {
 		flag = 1
 	}
-	return mutate(ctx, c, "StoragePoolSetAutostart", func(l *libvirt.Libvirt) error { return l.StoragePoolSetAutostart(pool.handle, flag) })
+	return mutatePool(ctx, c, pool.Name, "StoragePoolSetAutostart", func(l *libvirt.Libvirt) error { return l.StoragePoolSetAutostart(pool.handle, flag) })
 }
 
 // RefreshPool makes libvirt look for volumes that came or went behind its back. It reads every volume's header,
@@ -117,7 +135,22 @@ func (c *Conn) RefreshPool(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return mutate(ctx, c, "StoragePoolRefresh", func(l *libvirt.Libvirt) error { return l.StoragePoolRefresh(handle, 0) })
+	return mutatePoolSlowly(ctx, c, name, "StoragePoolRefresh", func(l *libvirt.Libvirt) error { return l.StoragePoolRefresh(handle, 0) })
+}
+
+// MeasurePool refreshes a pool and reads it again. It counts as a read, since it only brings libvirt up to date.
+// A refusal is no error: libvirt was busy, and the figures are the earlier ones, or it could not read the storage and has stopped the pool.
+func (c *Conn) MeasurePool(ctx context.Context, pool *Pool) (*Pool, error) {
+	refresh := withoutResult(func(l *libvirt.Libvirt) error { return l.StoragePoolRefresh(pool.handle, 0) })
+	if _, err := callPool(ctx, c, poolCall{pool: pool.Name, name: "StoragePoolRefresh", timeout: slowFactor * c.timeout}, refresh); err != nil && !IsRefused(err) {
+		return nil, err
+	}
+	return c.Pool(ctx, pool.Name)
+}
+
+// AnnouncePool wakes those who wait on a pool, for a change of which libvirt sends no event.
+func (c *Conn) AnnouncePool(name string) {
+	c.pools.announce(name)
 }
 
 // PoolPassword reads the value of a libvirt secret, which is nil if it has none or does not exist.
@@ -144,15 +177,15 @@ func (c *Conn) SetPoolPassword(ctx context.Context, secret *libvirtxml.Secret, p
 }
 
 func (c *Conn) lookUpPool(ctx context.Context, name string) (libvirt.StoragePool, error) {
-	return read(ctx, c, "StoragePoolLookupByName", func(l *libvirt.Libvirt) (libvirt.StoragePool, error) { return l.StoragePoolLookupByName(name) })
+	return readPool(ctx, c, name, "StoragePoolLookupByName", func(l *libvirt.Libvirt) (libvirt.StoragePool, error) { return l.StoragePoolLookupByName(name) })
 }
 
 func (c *Conn) poolXML(ctx context.Context, handle libvirt.StoragePool, flags libvirt.StorageXMLFlags) (string, error) {
-	return read(ctx, c, "StoragePoolGetXMLDesc", func(l *libvirt.Libvirt) (string, error) { return l.StoragePoolGetXMLDesc(handle, flags) })
+	return readPool(ctx, c, handle.Name, "StoragePoolGetXMLDesc", func(l *libvirt.Libvirt) (string, error) { return l.StoragePoolGetXMLDesc(handle, flags) })
 }
 
 func (c *Conn) listPools(ctx context.Context, flags libvirt.ConnectListAllStoragePoolsFlags) ([]libvirt.StoragePool, error) {
-	return read(ctx, c, "ConnectListAllStoragePools", func(l *libvirt.Libvirt) ([]libvirt.StoragePool, error) {
+	return readAllPools(ctx, c, "ConnectListAllStoragePools", func(l *libvirt.Libvirt) ([]libvirt.StoragePool, error) {
 		pools, _, err := l.ConnectListAllStoragePools(1, flags)
 		return pools, err
 	})

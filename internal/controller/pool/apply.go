@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
@@ -10,6 +9,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
 // Create defines the pool: as it last was, if it has been undefined by hand.
@@ -18,6 +18,9 @@ func (e *external) Create(ctx context.Context) error {
 		return e.define(ctx, e.state.Definition)
 	}
 	e.state.Baseline = storagexml.PoolSchema.Declare(e.declared)
+	if err := e.allowFolder(ctx); err != nil {
+		return err
+	}
 	if err := e.save(ctx); err != nil {
 		return err
 	}
@@ -25,11 +28,11 @@ func (e *external) Create(ctx context.Context) error {
 }
 
 func (e *external) define(ctx context.Context, xml string) error {
-	err := e.Conn.DefinePool(ctx, xml)
+	err := e.Conn.DefinePool(ctx, e.Name, xml)
 	switch {
 	case !hypervisor.IsRefused(err):
 		return err
-	case strings.Contains(err.Error(), "conflict with pool"):
+	case hypervisor.IsPoolConflict(err):
 		return lifecycle.Conflict("pool %q would share its storage with another (%v); choose another path or source, or use that pool by its name", e.Name, err)
 	default:
 		return lifecycle.Invalid("libvirt refuses pool %q: %v", e.Name, err)
@@ -38,7 +41,12 @@ func (e *external) define(ctx context.Context, xml string) error {
 
 // Update takes every step that is due, in an order in which any of them can be the last before a crash.
 func (e *external) Update(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{e.updateLogin, e.updateDefinition, e.dropLogin, e.updateAutostart, e.run} {
+	if e.standing == lifecycle.Adopting && !e.pool.Active {
+		if err := e.allowFolder(ctx); err != nil {
+			return err
+		}
+	}
+	for _, step := range []func(context.Context) error{e.acceptStorage, e.updateLogin, e.updateDefinition, e.dropLogin, e.updateAutostart, e.run} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -110,7 +118,8 @@ func (e *external) updateAutostart(ctx context.Context) error {
 // run starts the pool, after stopping it if it is behind its definition.
 func (e *external) run(ctx context.Context) error {
 	if e.pool.Active && !e.restart {
-		return nil
+		e.state.MakeFolder = false
+		return e.save(ctx)
 	}
 	unlock, err := e.Lock(ctx, volume.PoolLock(e.Name))
 	if err != nil {
@@ -124,6 +133,8 @@ func (e *external) run(ctx context.Context) error {
 		if err := e.Conn.StopPool(ctx, e.pool); err != nil {
 			return err
 		}
+		// Making the folder is what gives it new permissions.
+		e.state.MakeFolder = true
 	}
 	e.state.Restart = false
 	if err := e.save(ctx); err != nil {
@@ -138,8 +149,21 @@ func (e *external) start(ctx context.Context) error {
 	if err != nil || pool.Active {
 		return err
 	}
-	if err = e.Conn.StartPool(ctx, pool); hypervisor.IsRefused(err) {
-		return lifecycle.Because(v1alpha1.ReasonStartFailed, "pool %q does not start: %v; check its path and source on the host, which the provider never formats", e.Name, err)
+	isDir := pool.Definition.Type == string(v1alpha1.PoolDir)
+	if isDir && e.state.MakeFolder {
+		err = e.Conn.MakePoolFolder(ctx, pool)
 	}
-	return err
+	if err == nil {
+		err = e.Conn.StartPool(ctx, pool)
+	}
+	switch {
+	case isDir && !e.state.MakeFolder && hypervisor.IsFolderUnusable(err):
+		return lifecycle.Because(v1alpha1.ReasonStorageMissing, "pool %q does not start: %v; mount its storage. %s", e.Name, err, mount.WayOut)
+	case hypervisor.IsRefused(err):
+		return lifecycle.Because(v1alpha1.ReasonStartFailed, "pool %q does not start: %v; check its path and source on the host, which the provider never formats", e.Name, err)
+	case err != nil:
+		return err
+	}
+	e.state.MakeFolder = false
+	return e.save(ctx)
 }

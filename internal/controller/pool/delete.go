@@ -2,12 +2,14 @@ package pool
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"regexp"
 	"strings"
 
 	"libvirt.org/go/libvirtxml"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -37,6 +39,7 @@ func (e *external) Delete(ctx context.Context) error {
 		return err
 	}
 	if e.recorded() {
+		e.state = e.record.State
 		if err := e.unregister(ctx); err != nil {
 			return err
 		}
@@ -66,6 +69,13 @@ func (e *external) unregister(ctx context.Context) error {
 	if e.pool == nil {
 		return nil
 	}
+	if e.pool.Active && e.pool.Definition.Type == string(v1alpha1.PoolLogical) {
+		if empty, err := e.isEmpty(ctx); err != nil {
+			return err
+		} else if !empty {
+			return e.leaveRunning(ctx)
+		}
+	}
 	if e.pool.Active {
 		if err := e.Conn.StopPool(ctx, e.pool); err != nil {
 			return err
@@ -74,10 +84,28 @@ func (e *external) unregister(ctx context.Context) error {
 	return hypervisor.IgnoreNotFound(e.Conn.UndefinePool(ctx, e.pool))
 }
 
+// leaveRunning gives up a pool on a volume group that has logical volumes. libvirt undefines only a stopped pool,
+// and stopping this one would deactivate them all, whoever uses them.
+func (e *external) leaveRunning(ctx context.Context) error {
+	if err := e.Conn.SetPoolAutostart(ctx, e.pool, false); err != nil {
+		return err
+	}
+	e.Event("LeftRunning", fmt.Sprintf("Pool %q stays on the host, as stopping it would deactivate the other volumes of its volume group; after the host's next boot, virsh pool-undefine removes it", e.Name))
+	return nil
+}
+
+// leftRunning says whether the pool is one that an earlier resource of this name created and left running.
+func (e *external) leftRunning() bool {
+	return e.pool != nil && e.pool.Definition.Type == string(v1alpha1.PoolLogical) && e.pool.Definition.UUID == e.Owner.UUID()
+}
+
 func (e *external) revive(ctx context.Context) error {
+	if err := e.acceptStorage(ctx); err != nil {
+		return err
+	}
 	if e.pool == nil {
 		// Not through define, whose Conflict would let the resource go.
-		if err := e.Conn.DefinePool(ctx, e.record.State.Definition); err != nil {
+		if err := e.Conn.DefinePool(ctx, e.Name, e.record.State.Definition); err != nil {
 			return err
 		}
 	}
@@ -92,9 +120,16 @@ func (e *external) checkUnused(ctx context.Context) error {
 	if len(users) > 0 {
 		return lifecycle.InUse("pool %q holds %s; delete those Volumes, or keep the pool with managementPolicies: [Observe, Create, Update]", e.Name, strings.Join(users, ", "))
 	}
-	if e.pool == nil {
-		return nil
+	if e.pool != nil {
+		if err := e.checkNoDisks(ctx); err != nil {
+			return err
+		}
 	}
+	return e.checkNoLeftovers(ctx)
+}
+
+func (e *external) checkNoDisks(ctx context.Context) error {
+	var users []string
 	domains, err := inventory.Domains(ctx, e.Conn, e.SinceWoken())
 	if err != nil {
 		return err
@@ -110,6 +145,10 @@ func (e *external) checkUnused(ctx context.Context) error {
 	}
 	if len(users) > 0 {
 		return lifecycle.InUse("pool %q holds disks of domain %s; remove them from it, or keep the pool with managementPolicies: [Observe, Create, Update]", e.Name, lifecycle.List(users))
+	}
+	if unread := inventory.Unread(domains); len(unread) > 0 {
+		return lifecycle.InUse("pool %q may hold disks of domain %s, which libvirt does not show at present; end the job that blocks it, or keep the pool with managementPolicies: [Observe, Create, Update]",
+			e.Name, lifecycle.List(unread))
 	}
 	return nil
 }

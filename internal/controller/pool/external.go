@@ -20,6 +20,7 @@ type external struct {
 	*lifecycle.Session
 	resource *v1alpha1.Pool
 	spec     v1alpha1.PoolParameters
+	pauses   *pauses
 
 	// What Observe found. The pool and the record are nil where the host has none.
 	pool     *hypervisor.Pool
@@ -48,7 +49,10 @@ func (e *external) Observe(ctx context.Context) (observation lifecycle.Observati
 	if err := e.judge(ctx); err != nil {
 		return observation, err
 	}
-	e.report()
+	err = e.checkStorage(ctx)
+	if e.report(); err != nil {
+		return observation, err
+	}
 	if e.standing == lifecycle.ReadOnly {
 		if e.pool != nil && !e.pool.Active {
 			e.SetReady(lifecycle.Because(v1alpha1.ReasonWaitingForDependency, "pool %q is not active, and this resource only observes it; start it with virsh pool-start", e.Name))
@@ -67,11 +71,12 @@ func (e *external) Observe(ctx context.Context) (observation lifecycle.Observati
 // settled says whether Update would have nothing to do.
 func (e *external) settled() bool {
 	_, autostartDiffers := e.autostart()
-	if e.standing != lifecycle.Ours || !e.pool.Active || e.redefines() || e.restart || autostartDiffers || e.login != nil {
+	if e.standing != lifecycle.Ours || e.record == nil || e.accepts() || !e.pool.Active || e.redefines() || e.restart || autostartDiffers || e.login != nil {
 		return false
 	}
 	recorded := e.record.State
-	return recorded.Login == e.logsIn() && recorded.Restart == e.state.Restart && recorded.Definition != "" && recorded.Baseline.Equal(e.merge.Baseline)
+	return recorded.Login == e.logsIn() && recorded.Restart == e.state.Restart && recorded.Recorded == e.state.Recorded && !recorded.MakeFolder &&
+		recorded.Definition != "" && recorded.Baseline.Equal(e.merge.Baseline)
 }
 
 func (e *external) read(ctx context.Context) error {
@@ -102,6 +107,9 @@ func (e *external) judge(ctx context.Context) (err error) {
 	case e.recorded():
 		e.state = e.record.State
 		e.standing, err = e.Judge(ctx, e.record.GetOwner())
+	case e.leftRunning():
+		e.state = state{UUID: e.pool.Definition.UUID}
+		e.standing, err = e.Judge(ctx, &e.Owner)
 	case e.pool != nil:
 		e.standing, err = e.Judge(ctx, nil)
 	}
@@ -187,7 +195,20 @@ func (e *external) canRestart(ctx context.Context) (bool, error) {
 	if e.pool.Definition.Type == string(v1alpha1.PoolDir) {
 		return true, nil
 	}
+	return e.isEmpty(ctx)
+}
+
+// isEmpty also finds the volumes that were made without libvirt.
+func (e *external) isEmpty(ctx context.Context) (bool, error) {
 	volumes, err := e.Conn.Volumes(ctx, e.pool)
+	if err != nil || len(volumes) > 0 {
+		return false, err
+	}
+	measured, err := e.Conn.MeasurePool(ctx, e.pool)
+	if err != nil {
+		return false, err
+	}
+	volumes, err = e.Conn.Volumes(ctx, measured)
 	return len(volumes) == 0, err
 }
 

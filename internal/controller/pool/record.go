@@ -7,6 +7,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
 // state is what the host remembers of a pool. It is a stored format.
@@ -22,6 +23,11 @@ type state struct {
 	Restart bool `json:"restart,omitempty"`
 	// Login is set while a libvirt secret may hold a password for the pool.
 	Login bool `json:"login,omitempty"`
+	// MakeFolder is set until a new, adopted or restarted pool has started. At any other start, a missing folder means a missing mount.
+	MakeFolder bool `json:"makeFolder,omitempty"`
+	// Accepted is the last value of the storage-replaced annotation that was acted on.
+	Accepted string `json:"accepted,omitempty"`
+	mount.Recorded
 }
 
 func (e *external) readRecord(ctx context.Context) error {

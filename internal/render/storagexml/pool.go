@@ -147,3 +147,16 @@ func permissions(spec v1alpha1.Permissions) libvirtxml.StorageVolumeTargetPermis
 	}
 	return rendered
 }
+
+// HoldsFiles says whether a pool is a folder.
+func HoldsFiles(pool *libvirtxml.StoragePool) bool {
+	return pool.Target != nil && BackendOf(pool.Type).Kind == File
+}
+
+// PoolCapacity is the size of a pool's storage in bytes, as libvirt last measured it.
+func PoolCapacity(pool *libvirtxml.StoragePool) uint64 {
+	if pool.Capacity == nil {
+		return 0
+	}
+	return pool.Capacity.Value
+}

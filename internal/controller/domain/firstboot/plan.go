@@ -63,6 +63,9 @@ func (p *Plan) place(ctx context.Context, source source, guest Guest) (wantedVol
 	if p.ledger.isWhole(volume.generatedVolume) {
 		volume.Whole, err = volume.isOnHost(ctx, p.session.Conn)
 	}
+	if err == nil && !volume.Whole {
+		err = checkMounted(ctx, p.session, pool.Name)
+	}
 	return volume, err
 }
 

@@ -109,8 +109,14 @@ func (l *ledger) discard(ctx context.Context, volumes []generatedVolume) error {
 
 func (l *ledger) delete(ctx context.Context, volume generatedVolume) error {
 	s := l.session
-	err := s.Conn.DeleteVolume(ctx, volume.id())
-	switch {
+	// libvirt reports success for a file that is not there, as under a mount point.
+	_, err := s.Conn.Volume(ctx, volume.id())
+	if hypervisor.IsVolumeGone(err) {
+		if err := checkMounted(ctx, s, volume.Pool); err != nil {
+			return fmt.Errorf("the generated volume %s cannot be removed yet: %w", volume.id(), err)
+		}
+	}
+	switch err = s.Conn.DeleteVolume(ctx, volume.id()); {
 	case hypervisor.IsNotFound(err):
 		l.leave(volume, fmt.Sprintf("pool %q is gone", volume.Pool))
 		return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
 // wantedVolume is a payload and its place. Whole says that it is on the host.
@@ -36,7 +37,7 @@ func choosePool(ctx context.Context, s *lifecycle.Session, source source, defaul
 			return nil, lifecycle.Waiting("%s: there is no pool %q on %s; create it, or name another", field, name, s.Conn.Facts().Hostname)
 		case err != nil:
 			return nil, err
-		case !holdsFiles(pool):
+		case !storagexml.HoldsFiles(pool.Definition):
 			continue
 		case !pool.Active:
 			s.WakeOnObject(hypervisor.KindPool, name)
@@ -50,9 +51,13 @@ func choosePool(ctx context.Context, s *lifecycle.Session, source source, defaul
 	return nil, lifecycle.Invalid("%s is needed, as the domain has no volume in a dir, fs or netfs pool; name such a pool for the generated volume", field)
 }
 
-// holdsFiles rules out the other types, which round a volume's size up, and whose leftovers would reach the guest with its config.
-func holdsFiles(pool *hypervisor.Pool) bool {
-	return pool.Definition.Target != nil && storagexml.BackendOf(pool.Definition.Type).Kind == storagexml.File
+// checkMounted waits while a pool's folder is only the mount point of its storage.
+func checkMounted(ctx context.Context, s *lifecycle.Session, pool string) error {
+	err := mount.Check(ctx, s.Conn, s.Kube, pool)
+	if err != nil {
+		s.WakeOnObject(hypervisor.KindPool, pool)
+	}
+	return err
 }
 
 func (v wantedVolume) isOnHost(ctx context.Context, conn *hypervisor.Conn) (bool, error) {

@@ -1,0 +1,222 @@
+// Package mount tells a pool's storage from the empty mount point that stands in its place while it is not mounted.
+//
+// libvirt starts a pool on either, and shows no mounts. So the answer comes from which finished volumes are in the folder,
+// and from the size of its file system.
+package mount
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+)
+
+// Recorded is what a pool's record says of its storage. It is a stored format.
+type Recorded struct {
+	// Size is that of the file system, when the storage was last known to be there.
+	Size uint64 `json:"size,omitempty"`
+	// Replaced is set from when the user accepts the folder as it is, until the volumes that it lacks are known to be lost.
+	Replaced bool `json:"replaced,omitempty"`
+}
+
+// Finding is what a look at a pool's folder showed.
+type Finding struct {
+	// Problem says why the storage counts as missing, and the way out. It is empty if the storage is there.
+	Problem string
+	// Vanished says that the folder has none of its finished volumes, and that some are not known to be lost.
+	Vanished bool
+}
+
+// Check returns a state to wait in unless the pool is active and has its storage.
+// It goes before a volume is created, and before one that is not there counts as lost or deleted.
+func Check(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, name string) error {
+	pool, err := conn.Pool(ctx, name)
+	if hypervisor.IsNotFound(err) {
+		return notready.Waiting("there is no pool %q on %s; create it", name, conn.Facts().Hostname)
+	}
+	if err != nil {
+		return err
+	}
+	finding, err := Look(ctx, conn, kube, pool)
+	if finding.Problem != "" {
+		return notready.Waiting("%s", finding.Problem)
+	}
+	return err
+}
+
+// Look examines a pool's folder. A pool that has none is in order if it is active.
+func Look(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, pool *hypervisor.Pool) (Finding, error) {
+	if pool.Active && !storagexml.HoldsFiles(pool.Definition) {
+		return Finding{}, nil
+	}
+	w := hypervisor.Shared(conn, func() *watched { return &watched{sizes: map[string]uint64{}} })
+	l := look{conn: conn, kube: kube, pool: pool}
+	w.mu.Lock()
+	l.watchedSize, l.watched = w.sizes[pool.Name]
+	w.mu.Unlock()
+
+	finding, err := l.find(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case err != nil:
+	case finding.Problem == "":
+		w.sizes[pool.Name] = storagexml.PoolCapacity(l.pool.Definition)
+	case l.watched:
+		delete(w.sizes, pool.Name)
+		conn.AnnouncePool(pool.Name)
+	}
+	return finding, err
+}
+
+// watched has the size of each pool, by name, whose storage was there at the last look over a connection.
+type watched struct {
+	mu    sync.Mutex
+	sizes map[string]uint64
+}
+
+type look struct {
+	conn        *hypervisor.Conn
+	kube        client.Reader
+	pool        *hypervisor.Pool
+	watched     bool
+	watchedSize uint64
+}
+
+func (l *look) find(ctx context.Context) (Finding, error) {
+	inactive := Finding{Problem: fmt.Sprintf("pool %q is not active; see the status of its Pool, or start it with virsh pool-start", l.pool.Name)}
+	if !l.pool.Active {
+		return inactive, nil
+	}
+	gone, found, err := l.seekVolumes(ctx)
+	if err == nil && !found && (len(gone) > 0 || !l.watched) {
+		var finding Finding
+		if finding, err = l.weigh(ctx, gone); err == nil {
+			return finding, nil
+		}
+	}
+	if hypervisor.IsPoolDown(err) {
+		return inactive, nil
+	}
+	return Finding{}, err
+}
+
+// weigh has libvirt list the folder afresh, which stops the pool if the folder is gone.
+func (l *look) weigh(ctx context.Context, gone []hypervisor.VolumeID) (Finding, error) {
+	measured, err := l.conn.MeasurePool(ctx, l.pool)
+	if err != nil {
+		return Finding{}, err
+	}
+	l.pool = measured
+	listed, err := l.conn.Volumes(ctx, l.pool)
+	if err != nil {
+		return Finding{}, err
+	}
+	// A list that libvirt was too busy to refresh still has the volumes that are gone, so they are read again.
+	if len(gone) > 0 {
+		var found bool
+		if gone, found, err = l.seekVolumes(ctx); found || err != nil {
+			return Finding{}, err
+		}
+	}
+	text, err := l.conn.ReadRecord(ctx, owner.PoolRecordUUID(l.pool.Name))
+	if err != nil {
+		return Finding{}, err
+	}
+	record, err := owner.Decode[Recorded](text)
+	if err != nil {
+		return Finding{}, fmt.Errorf("pool %q: %w", l.pool.Name, err)
+	}
+
+	finding := Finding{Vanished: len(gone) > 0}
+	seen := evidence{
+		vanished: len(gone), watched: l.watched,
+		empty: !slices.ContainsFunc(listed, func(id hypervisor.VolumeID) bool { return !slices.Contains(gone, id) }),
+	}
+	wayOut := "If its files are gone for good, put any file in that folder"
+	if record != nil {
+		if record.State.Replaced {
+			return finding, nil
+		}
+		known := cmp.Or(l.watchedSize, record.State.Size)
+		seen.resized = known != 0 && !SameSize(known, storagexml.PoolCapacity(l.pool.Definition))
+		wayOut = WayOut
+	}
+	if seen.missing() {
+		finding.Problem = fmt.Sprintf("the storage of pool %q seems not to be mounted: %s has none of the pool's volumes, and its file system has %s; mount it. %s",
+			l.pool.Name, l.pool.Definition.Target.Path, storagexml.RoughSize(storagexml.PoolCapacity(l.pool.Definition)), wayOut)
+	}
+	return finding, nil
+}
+
+// WayOut ends the message about the missing storage of a pool that has a Pool.
+const WayOut = "If it is gone for good, give the Pool the annotation " + v1alpha1.AnnotationStorageReplaced + " with a new value"
+
+// Expects says whether the host's records put finished volumes in a pool that are not known to be lost. The pool need not be active.
+func Expects(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, pool string) (expects bool, err error) {
+	err = eachFinished(ctx, conn, kube, pool, func(_ hypervisor.VolumeID, lost bool) (bool, error) {
+		expects = !lost
+		return expects, nil
+	})
+	return expects, err
+}
+
+// seekVolumes reads the pool's finished volumes until it has found one. Those known to be lost do not count as gone.
+func (l *look) seekVolumes(ctx context.Context) (gone []hypervisor.VolumeID, found bool, err error) {
+	err = eachFinished(ctx, l.conn, l.kube, l.pool.Name, func(id hypervisor.VolumeID, lost bool) (bool, error) {
+		_, err := l.conn.Volume(ctx, id)
+		if hypervisor.IsVolumeGone(err) {
+			if !lost {
+				gone = append(gone, id)
+			}
+			return false, nil
+		}
+		// A file that libvirt cannot read is there all the same.
+		if found = err == nil || (hypervisor.IsRefused(err) && !hypervisor.IsPoolDown(err)); found {
+			return true, nil
+		}
+		return true, err
+	})
+	return gone, found, err
+}
+
+// eachFinished visits the pool's volumes that are complete and have a resource, until visit says that it is done.
+func eachFinished(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, pool string, visit func(id hypervisor.VolumeID, lost bool) (done bool, err error)) error {
+	resources := &v1alpha1.VolumeList{}
+	if err := kube.List(ctx, resources, client.UnsafeDisableDeepCopy); err != nil && !apimeta.IsNoMatchError(err) {
+		return fmt.Errorf("list Volumes: %w", err)
+	}
+	for i := range resources.Items {
+		resource := &resources.Items[i]
+		identity := resource.Status.Identity
+		if identity == nil || cmp.Or(resource.Spec.ForProvider.Pool, resource.Status.AtProvider.Pool) != pool ||
+			(identity.Hostname != conn.Facts().Hostname && identity.HostUUID != conn.Facts().UUID) {
+			continue
+		}
+		text, err := conn.ReadRecord(ctx, owner.VolumeRecordUUID(pool, identity.Name))
+		if err != nil {
+			return err
+		}
+		// A record that cannot be read is its own Volume's trouble.
+		record, _ := owner.Decode[struct{ Phase string }](text)
+		if record == nil || record.State.Phase != "Complete" {
+			continue
+		}
+		lost := resource.GetCondition(xpv2.TypeReady).Reason == v1alpha1.ReasonLost
+		if done, err := visit(hypervisor.VolumeID{Pool: pool, Name: identity.Name}, lost); done || err != nil {
+			return err
+		}
+	}
+	return nil
+}
