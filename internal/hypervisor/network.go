@@ -115,11 +115,13 @@ var networkSections = map[networkxml.Section]libvirt.NetworkUpdateSection{
 	networkxml.SectionSRV:      libvirt.NetworkSectionDNSSrv,
 }
 
-// EditNetwork adds or removes one DHCP or DNS entry.
+// EditNetwork adds, replaces or removes one DHCP or DNS entry.
 func (c *Conn) EditNetwork(ctx context.Context, network *Network, edit networkxml.Edit, copies NetworkCopies) error {
 	command := libvirt.NetworkUpdateCommandAddLast
 	if edit.Remove {
 		command = libvirt.NetworkUpdateCommandDelete
+	} else if edit.Replace {
+		command = libvirt.NetworkUpdateCommandModify
 	}
 	subnet := int32(edit.Subnet)
 	return mutate(ctx, c, "NetworkUpdate", func(l *libvirt.Libvirt) error {

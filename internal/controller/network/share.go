@@ -89,7 +89,7 @@ func (c Changes) apply(ctx context.Context, s *lifecycle.Session, view *View) er
 		defer s.Announce(Freed(s.Conn, view.Object.Name))
 	}
 	edit := func(edits []networkxml.Edit, copies hypervisor.NetworkCopies) error {
-		for _, edit := range edits {
+		for _, edit := range networkxml.Combine(edits) {
 			if err := s.Conn.EditNetwork(ctx, view.Object, edit, copies); err != nil {
 				return fmt.Errorf("change %s of network %q: %w", edit.Entry, view.Object.Name, err)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -144,10 +145,43 @@ func leaseSeconds(element *etree.Element) string {
 // Edit is one change to one entry.
 type Edit struct {
 	Remove bool
+	// Replace puts a DHCP host in the place of the one that has its MAC, name or address.
+	Replace bool
 	Entry  Entry
 	// Subnet is the index that libvirt needs for a DHCP entry, and -1 for others.
 	Subnet int
 	XML    string
+}
+
+// Combine makes one edit of a DHCP host's removal and the addition of its successor.
+// libvirt reloads the network's firewall rules for each edit of a DHCP host, and packets are lost meanwhile.
+func Combine(edits []Edit) []Edit {
+	edits = slices.Clone(edits)
+	for i := 0; i < len(edits); i++ {
+		added := edits[i]
+		if added.Remove || added.Entry.Section != SectionDHCPHost {
+			continue
+		}
+		// It takes the place of the removal, so no other entry that is yet to go may be in its way.
+		inTheWay := func(other Edit) bool {
+			_, clashes := newEntrySet(other.Entry).clash(added.Entry)
+			return other.Remove && clashes
+		}
+		at := slices.IndexFunc(edits[:i], inTheWay)
+		if at < 0 || slices.ContainsFunc(edits[at+1:], inTheWay) || edits[at].Subnet != added.Subnet || !edits[at].Entry.isFoundBy(added.Entry) {
+			continue
+		}
+		added.Replace = true
+		edits[at] = added
+		edits = slices.Delete(edits, i, i+1)
+		i--
+	}
+	return edits
+}
+
+// isFoundBy says whether libvirt takes a DHCP host for the one that another is to replace.
+func (e Entry) isFoundBy(other Entry) bool {
+	return e.IP == other.IP || e.MAC != "" && e.MAC == other.MAC || e.Name != "" && e.Name == other.Name
 }
 
 func (i item) add() Edit {
