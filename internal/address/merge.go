@@ -35,7 +35,7 @@ type Lease struct {
 type Interface struct {
 	MAC      string
 	Declared []netip.Addr
-	// Static are those declared addresses that libvirt does not hand out. They are taken on trust.
+	// Static are those declared addresses that libvirt does not hand out. They are taken on trust, until the agent reports others instead.
 	Static []netip.Addr
 	// Stale are leases from before this boot.
 	Stale []Lease
@@ -67,6 +67,7 @@ type Known struct {
 // Merge gives what is known after new answers. Silence takes nothing away: only an answer that contradicts does.
 func Merge(nic Interface, before Known, answers Answers) Known {
 	after := Known{Weighed: slices.Clone(before.Weighed)}
+	var trusted []netip.Addr
 	for _, v6 := range []bool{false, true} {
 		e := gather(nic, before, answers, v6)
 		found := e.decide(slices.Contains(before.Weighed, e.lease))
@@ -75,15 +76,14 @@ func Merge(nic Interface, before Known, answers Answers) Known {
 				after.Weighed = append(after.Weighed, ip)
 			}
 		}
+		if !e.contradicts(nic.Static, before) {
+			trusted = append(trusted, slices.DeleteFunc(slices.Clone(nic.Static), func(ip netip.Addr) bool { return !Usable(ip) || ip.Is6() != v6 })...)
+		}
 		found = slices.DeleteFunc(found, func(a Address) bool { return slices.Contains(nic.Static, a.IP) })
 		sortByPreference(found, nic, before)
 		after.Addresses = append(after.Addresses, found[:min(len(found), maxPerFamily)]...)
 	}
-	for _, ip := range nic.Static {
-		if Usable(ip) {
-			after.Addresses = append(after.Addresses, Address{ip, v1alpha1.SourceDeclared})
-		}
-	}
+	after.Addresses = append(after.Addresses, from(v1alpha1.SourceDeclared, trusted...)...)
 	sortByPreference(after.Addresses, nic, before)
 	after.Weighed = after.Weighed[max(0, len(after.Weighed)-maxWeighed):]
 	return after
@@ -147,6 +147,18 @@ func gather(nic Interface, before Known, answers Answers, v6 bool) evidence {
 	}
 	e.arp = slices.DeleteFunc(e.arp, func(ip netip.Addr) bool { return slices.Contains(before.Weighed, ip) && indexOf(e.previous, ip) < 0 })
 	return e
+}
+
+// contradicts says whether the agent's last word is that the guest has addresses of this family, and no static one among them.
+func (e evidence) contradicts(static []netip.Addr, before Known) bool {
+	isStatic := func(ip netip.Addr) bool { return slices.Contains(static, ip) }
+	if len(e.agent) > 0 {
+		return !slices.ContainsFunc(e.agent, isStatic)
+	}
+	return slices.ContainsFunc(e.previous, func(a Address) bool {
+		trusted := slices.ContainsFunc(before.Addresses, func(b Address) bool { return isStatic(b.IP) && b.IP.Is4() == a.IP.Is4() })
+		return a.Source == v1alpha1.SourceAgent && !trusted && !e.complete
+	})
 }
 
 func (e evidence) decide(leaseWeighed bool) []Address {

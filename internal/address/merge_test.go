@@ -92,6 +92,13 @@ func TestAddressesFollowTheAnswersOverTime(t *testing.T) {
 			{Answers{}, "10.0.0.4/Declared"},
 			{Answers{Agent: seen(ours, "10.0.0.2", "10.0.0.4")}, "10.0.0.4/Declared 10.0.0.2/Agent"},
 		}},
+		"a static address goes while the agent reports another of its family": {nic: Interface{Declared: Parse("10.0.0.4"), Static: Parse("10.0.0.4")}, steps: []step{
+			{Answers{Agent: seen(ours, "fd00::5")}, "10.0.0.4/Declared fd00::5/Agent"},
+			{Answers{Agent: seen(ours, "10.0.0.2")}, "10.0.0.2/Agent fd00::5/Agent"},
+			{Answers{}, "10.0.0.2/Agent fd00::5/Agent"},
+			{Answers{Agent: seen(ours, "10.0.0.4"), AgentSettled: true}, "10.0.0.4/Declared"},
+			{Answers{}, "10.0.0.4/Declared"},
+		}},
 		"an address that is leased on to another guest goes": {steps: []step{
 			{Answers{Leases: []Lease{first}}, "10.0.0.5/Lease"},
 			{Answers{}, "10.0.0.5/Lease"},
