@@ -22,9 +22,11 @@ type Domain struct {
 	// Unread is true while libvirt does not give the domain's XML, as for a guest that is stuck in a job.
 	// The domain then has what it had when it was last read, which may be nothing, and may use anything.
 	Unread bool
+	// Known is false for a domain that has never been read.
+	Known bool
 }
 
-// Unread names the domains of which it is not known what they use. Nothing may be deleted while there is one.
+// Unread names the domains of which it is not certain what they use.
 func Unread(domains []*Domain) []string {
 	var names []string
 	for _, domain := range domains {
@@ -65,7 +67,7 @@ type Interface struct {
 // add reads with a tree library, since libvirtxml fails on values that it does not know.
 func (d *Domain) add(text string, live bool) error {
 	document := etree.NewDocument()
-	if err := document.ReadFromString(text); err != nil {
+	if err := document.ReadFromString(strings.ToValidUTF8(text, "\uFFFD")); err != nil {
 		return err
 	}
 	root := document.Root()

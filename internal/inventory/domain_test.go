@@ -41,3 +41,13 @@ func TestEverythingADomainOpensIsListed(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAPathThatIsNotUTF8HidesNoOther(t *testing.T) {
+	var domain Domain
+	if err := domain.add("<domain><devices><disk><source file='/caf\xe9'/></disk><disk><source file='/b'/></disk></devices></domain>", false); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff([]Source{{Path: "/caf\uFFFD", Writable: true}, {Path: "/b", Writable: true}}, domain.Sources); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -164,7 +164,7 @@ func (r *reading) read(ctx context.Context, conn *hypervisor.Conn, entry hypervi
 	if err != nil || digest == r.digest {
 		return err
 	}
-	domain := &Domain{Name: entry.Name, UUID: entry.UUID, Active: entry.Active}
+	domain := &Domain{Name: entry.Name, UUID: entry.UUID, Active: entry.Active, Known: true}
 	if err = domain.add(next, false); err == nil && entry.Active {
 		err = domain.add(live, true)
 	}
