@@ -2,8 +2,10 @@ package hypervisor
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/digitalocean/go-libvirt"
+	"github.com/google/uuid"
 )
 
 // Domain is a handle on a domain of the host.
@@ -16,6 +18,11 @@ func (d Domain) Active() bool {
 	return d.handle.ID >= 0
 }
 
+// Name is the domain's name when it was looked up.
+func (d Domain) Name() string {
+	return d.handle.Name
+}
+
 // Activity is what a domain is doing, and why.
 type Activity int
 
@@ -25,7 +32,11 @@ const (
 	OffByItself Activity = iota + 1
 	// OffByCrash means that the guest or its QEMU died.
 	OffByCrash
-	// Off means that the domain was destroyed, saved or never started.
+	// OffBySave means that the guest's memory was saved.
+	OffBySave
+	// OffByMigration means that the guest went on running on another host. libvirt forgets that when its daemon restarts.
+	OffByMigration
+	// Off means that the domain was destroyed or never started, or that libvirt does not know why it is off.
 	Off
 	Running
 	// PausedByUser is the result of virsh suspend.
@@ -53,6 +64,18 @@ func (c *Conn) Domain(ctx context.Context, name string) (Domain, error) {
 	})
 }
 
+// DomainByUUID looks a domain up by its UUID.
+func (c *Conn) DomainByUUID(ctx context.Context, id string) (Domain, error) {
+	value, err := uuid.Parse(id)
+	if err != nil {
+		return Domain{}, fmt.Errorf("domain UUID %q: %w", id, err)
+	}
+	return read(ctx, c, "DomainLookupByUUID", func(l *libvirt.Libvirt) (Domain, error) {
+		handle, err := l.DomainLookupByUUID(libvirt.UUID(value))
+		return Domain{handle}, err
+	})
+}
+
 // DomainActivity reads what a domain is doing.
 func (c *Conn) DomainActivity(ctx context.Context, d Domain) (Activity, error) {
 	return read(ctx, c, "DomainGetState", func(l *libvirt.Libvirt) (Activity, error) {
@@ -68,6 +91,10 @@ func activityOf(state libvirt.DomainState, reason int32) Activity {
 		return OffByItself
 	case state == libvirt.DomainShutoff && (off == libvirt.DomainShutoffCrashed || off == libvirt.DomainShutoffFailed):
 		return OffByCrash
+	case state == libvirt.DomainShutoff && off == libvirt.DomainShutoffSaved:
+		return OffBySave
+	case state == libvirt.DomainShutoff && off == libvirt.DomainShutoffMigrated:
+		return OffByMigration
 	case state == libvirt.DomainShutoff:
 		return Off
 	case state == libvirt.DomainCrashed, state == libvirt.DomainPaused && paused == libvirt.DomainPausedCrashed:

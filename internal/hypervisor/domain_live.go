@@ -2,12 +2,13 @@ package hypervisor
 
 import (
 	"context"
-	"strings"
+	"fmt"
 
 	"github.com/digitalocean/go-libvirt"
+	"github.com/google/uuid"
 )
 
-// StartDomain starts a domain, from its saved state if it has one.
+// StartDomain starts a domain, from its saved state if it has one. That can take minutes, so it belongs on a dedicated connection.
 func (c *Conn) StartDomain(ctx context.Context, d Domain) error {
 	return mutate(ctx, c, "DomainCreate", func(l *libvirt.Libvirt) error { return l.DomainCreate(d.handle) })
 }
@@ -48,7 +49,7 @@ func (c *Conn) UnplugDevice(ctx context.Context, d Domain, alias string) error {
 	})
 }
 
-// UpdateDevice changes a medium or a graphics password in a running domain, even if the guest has locked the tray.
+// UpdateDevice changes a medium, a graphics password or the source of an interface in a running domain, even if the guest has locked the tray.
 func (c *Conn) UpdateDevice(ctx context.Context, d Domain, xml string) error {
 	return mutate(ctx, c, "DomainUpdateDeviceFlags", func(l *libvirt.Libvirt) error {
 		return l.DomainUpdateDeviceFlags(d.handle, xml, libvirt.DomainDeviceModifyLive|libvirt.DomainDeviceModifyForce)
@@ -69,12 +70,22 @@ func (c *Conn) Balloon(ctx context.Context, d Domain, kibibytes uint) error {
 	})
 }
 
-// IsNotPossibleLive says whether libvirt refused a change that the running machine cannot take, and a restarted one can.
-func IsNotPossibleLive(err error) bool {
-	if hasCode(err, libvirt.ErrOperationUnsupported, libvirt.ErrConfigUnsupported, libvirt.ErrArgumentUnsupported, libvirt.ErrNoSupport) {
-		return true
+// HasPort says whether a network still has the port that a running guest's interface was given. Stopping a network removes its ports.
+func (c *Conn) HasPort(ctx context.Context, network *Network, id string) (bool, error) {
+	value, err := uuid.Parse(id)
+	if err != nil {
+		return false, fmt.Errorf("network port %q: %w", id, err)
 	}
-	// These come as internal errors.
-	return IsRefused(err) && (strings.Contains(err.Error(), "No more available PCI slots") ||
-		strings.Contains(err.Error(), "not support hotplug") || strings.Contains(err.Error(), "without an active balloon"))
+	_, err = read(ctx, c, "NetworkPortLookupByUUID", func(l *libvirt.Libvirt) (libvirt.NetworkPort, error) {
+		return l.NetworkPortLookupByUUID(network.handle, libvirt.UUID(value))
+	})
+	if hasCode(err, libvirt.ErrNoNetworkPort) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// IsNotPossibleLive says whether libvirt refused a change as one that a running machine does not support.
+func IsNotPossibleLive(err error) bool {
+	return hasCode(err, libvirt.ErrOperationUnsupported, libvirt.ErrConfigUnsupported, libvirt.ErrArgumentUnsupported, libvirt.ErrNoSupport)
 }

@@ -17,3 +17,8 @@ func (c *Conn) HasManagedSave(ctx context.Context, name string) (bool, error) {
 		return saved == 1, err
 	})
 }
+
+// DiscardManagedSave removes a domain's saved guest, so that its next start is a fresh boot.
+func (c *Conn) DiscardManagedSave(ctx context.Context, d Domain) error {
+	return mutate(ctx, c, "DomainManagedSaveRemove", func(l *libvirt.Libvirt) error { return l.DomainManagedSaveRemove(d.handle, 0) })
+}

@@ -1,9 +1,11 @@
 package domain
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -18,11 +20,16 @@ import (
 type comparison struct {
 	// state has the parts of the record that follow from the XML.
 	state state
+	// moves are all that are known, also of disks that the spec gives up, and accepted are those that the spec has caught up with.
+	moves    domainxml.Moves
+	accepted []string
 	// writable are the disks whose volumes the guest writes to, by name.
 	writable map[string]bool
 	// redefined are the fields in which the definition differs.
 	redefined []string
 	live      livePlan
+	// ignored says why libvirt keeps the machine from having the declared memory, if it does.
+	ignored string
 
 	// The rest is nil once the machine is settled.
 	declared *domainxml.Declaration
@@ -32,7 +39,7 @@ type comparison struct {
 }
 
 // compare works the comparison out, unless neither the machine nor the inputs have changed since it was settled.
-func (e *external) compare() (*comparison, error) {
+func (e *external) compare(ctx context.Context) (*comparison, error) {
 	in := e.inputs.render
 	hash := sha256.New()
 	hash.Write(e.memo.xml[:])
@@ -43,14 +50,14 @@ func (e *external) compare() (*comparison, error) {
 	if e.machine != nil && !e.machine.transient && e.memo.settled != nil && e.memo.inputs == inputs {
 		return e.memo.settled, nil
 	}
-	c, err := e.compareAnew(in)
+	c, err := e.compareAnew(ctx, in)
 	if err == nil && c.merged == nil && c.live.idle() {
-		e.memo.inputs, e.memo.settled = inputs, &comparison{state: c.state, writable: c.writable, live: c.live}
+		e.memo.inputs, e.memo.settled = inputs, &comparison{state: c.state, moves: c.moves, accepted: c.accepted, writable: c.writable, live: c.live, ignored: c.ignored}
 	}
 	return c, err
 }
 
-func (e *external) compareAnew(in domainxml.Input) (*comparison, error) {
+func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*comparison, error) {
 	m := e.machine
 	if m != nil {
 		if err := m.parse(); err != nil {
@@ -61,11 +68,17 @@ func (e *external) compareAnew(in domainxml.Input) (*comparison, error) {
 		}
 		in.Defined, in.Live = m.defined, m.live
 	}
-	declared, err := domainxml.Render(in)
+	in.Moves = domainxml.Moves{}
+	maps.Copy(in.Moves, m.findMoves())
+	declared, err := e.render(ctx, in)
 	if err != nil {
-		return nil, lifecycle.Invalid("%v", err)
+		return nil, err
 	}
-	c := &comparison{declared: declared, namer: e.namer(declared), writable: declared.Writable, state: state{Adopted: in.Adopted, Disks: declared.Slots}}
+	maps.Copy(in.Moves, declared.Moves)
+	c := &comparison{
+		declared: declared, namer: e.namer(declared), writable: declared.Writable, moves: in.Moves, accepted: declared.Accepted,
+		state: state{Adopted: in.Adopted, Disks: declared.Slots, Moves: declared.Moves, MovedVolumes: e.movedVolumes(declared)},
+	}
 	if !in.Adopted {
 		c.state.Hardware = in.Hardware
 	}
@@ -81,11 +94,32 @@ func (e *external) compareAnew(in domainxml.Input) (*comparison, error) {
 	c.state.Baseline, c.redefined = result.Baseline, c.namer.Names(domainxml.ChangedPaths(result, m.defined))
 	if len(result.Changes) > 0 || m.transient {
 		c.merged = result.Merged
+	} else {
+		c.ignored = declared.IgnoredMemory(m.defined)
 	}
 	if m.active() {
 		c.live = planLive(liveInput{declared: declared, defined: m.defined, live: m.live, run: m.run, namer: c.namer, adopted: in.Adopted, now: time.Now()})
 	}
 	return c, nil
+}
+
+// render declares the machine. It adds to the input's moves those that the host remembers of the disks that are new to it.
+func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.Declaration, error) {
+	declared, err := domainxml.Render(in)
+	if err != nil {
+		return nil, lifecycle.Invalid("%v", err)
+	}
+	found, err := e.recallMoves(ctx, in.Moves, declared.NewSources)
+	switch {
+	case err != nil:
+		return nil, err
+	case found:
+		return e.render(ctx, in)
+	}
+	if err := declared.CheckBases(); err != nil {
+		return nil, lifecycle.Invalid("%v", err)
+	}
+	return declared, nil
 }
 
 func (e *external) namer(declared *domainxml.Declaration) domainxml.Namer {

@@ -35,6 +35,12 @@ func (e *external) needsRecord() bool {
 // is noted first: a note of a change that is then not made is harmless, and a change without its note would be lost.
 func (e *external) save(ctx context.Context) error {
 	c, m := e.comparison, e.machine
+	if err := e.saveMoves(ctx, c.moves, c.accepted); err != nil {
+		return err
+	}
+	if err := e.discardSavedState(ctx); err != nil {
+		return err
+	}
 	if m.active() && (c.merged != nil || e.newToken()) {
 		r := e.run.editable()
 		if c.merged != nil {

@@ -14,7 +14,7 @@ import (
 // observeDeletion reads nothing but the host.
 func (e *external) observeDeletion(ctx context.Context) (lifecycle.Observation, error) {
 	if e.machine == nil {
-		remains, err := firstboot.Remains(ctx, e.Session)
+		remains, err := e.observeRemains(ctx)
 		return lifecycle.Observation{Exists: remains}, err
 	}
 	if e.machine.active() && e.Allows(xpv2.ManagementActionDelete) {
@@ -26,25 +26,56 @@ func (e *external) observeDeletion(ctx context.Context) (lifecycle.Observation, 
 	return lifecycle.Observation{Exists: true}, nil
 }
 
+// observeRemains says whether anything is left of a domain that is gone.
+func (e *external) observeRemains(ctx context.Context) (remains bool, err error) {
+	if e.cr.Status.AtProvider.UUID != "" && !e.memo.released {
+		if e.state.Interfaces, err = nic.Leftovers(ctx, e.Session, e.cr); err != nil {
+			return false, err
+		}
+	}
+	if e.departure, err = e.readDeparture(ctx); err != nil {
+		return false, err
+	}
+	remains, err = firstboot.Remains(ctx, e.Session)
+	return remains || e.departure != nil || len(e.state.Interfaces.Reservations) > 0, err
+}
+
 // Delete stops the guest, and removes the domain and what was made for it. Its volumes stay.
 func (e *external) Delete(ctx context.Context) error {
 	switch m := e.machine; {
 	case m == nil:
+		return e.removeRemains(ctx)
 	case m.transient:
 		// It would vanish as it stops, and with it the record of what is left to release.
 		_, err := e.Conn.DefineDomain(ctx, m.definedXML)
 		return err
-	case m.active():
+	}
+	// The volumes may be kept, and the next domain must find their data.
+	if err := e.machine.parse(); err != nil {
+		return err
+	}
+	if err := e.saveMoves(ctx, e.machine.findMoves(), nil); err != nil {
+		return err
+	}
+	if e.machine.active() {
 		return e.takeStep(ctx)
-	default:
-		if err := nic.Release(ctx, e.Session, e.uuid(), e.state.Interfaces); err != nil {
+	}
+	if err := nic.Release(ctx, e.Session, e.uuid(), e.state.Interfaces); err != nil {
+		return err
+	}
+	e.memo.released = true
+	// The generated volumes follow once Observe has seen that no guest is left on them.
+	return hypervisor.IgnoreNotFound(e.Conn.UndefineDomain(ctx, e.machine.handle))
+}
+
+func (e *external) removeRemains(ctx context.Context) error {
+	if err := nic.Release(ctx, e.Session, e.uuid(), e.state.Interfaces); err != nil {
+		return err
+	}
+	if e.departure != nil {
+		if err := e.Conn.RemoveRecord(ctx, e.departureUUID()); err != nil {
 			return err
 		}
-		if err := e.Conn.UndefineDomain(ctx, m.handle); hypervisor.IgnoreNotFound(err) != nil {
-			return err
-		}
-		// The generated volumes follow once Observe has seen that no guest is left on them.
-		return nil
 	}
 	return firstboot.Remove(ctx, e.Session)
 }

@@ -25,6 +25,12 @@ type external struct {
 	standing lifecycle.Standing
 	state    state
 	run      run
+	// departure is the record that the machine has left the host, as it is or is to be written.
+	departure   *departure
+	whereabouts whereabouts
+	// failedToStart is what Ready said before this look.
+	failedToStart bool
+	cut           []nic.Cut
 	// inputs and comparison are nil while the spec cannot be carried out.
 	inputs     *inputs
 	comparison *comparison
@@ -33,27 +39,47 @@ type external struct {
 
 // Observe reads the machine, compares it with the spec, and plans the next step.
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
+	e.failedToStart = e.cr.GetCondition(xpv2.TypeReady).Reason == v1alpha1.ReasonStartFailed
+	// A start that hangs is ended by stopping the domain.
+	if err := e.finishStart(ctx); err != nil && !e.Deleting() && e.spec.PowerState != v1alpha1.PowerStopped {
+		return lifecycle.Observation{Exists: true}, err
+	}
 	if err := e.identify(ctx); err != nil {
 		return lifecycle.Observation{}, err
 	}
 	if e.Deleting() {
 		return e.observeDeletion(ctx)
 	}
+	e.memo.released = false
+	if m := e.machine; m != nil && m.handle.Name() != e.Name {
+		return lifecycle.Observation{Exists: true}, lifecycle.Invalid("domain %q was renamed to %q on the host; while it is off, run virsh domrename %[2]s %[1]s, or delete this resource, which deletes the domain",
+			e.Name, m.handle.Name())
+	}
+	if observation, err := e.observeDeparture(ctx); err != nil || e.whereabouts != here {
+		return observation, err
+	}
 	if e.machine == nil {
 		return e.observeAbsent(ctx)
 	}
+	return e.observePresent(ctx)
+}
 
-	addresses := nic.Discover(ctx, e.Session, e.cr, e.nicMachine())
+func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, error) {
+	addresses := e.discover(ctx)
 	observation := lifecycle.Observation{Exists: true, Details: addresses.Details}
 	if addresses.Waiting != "" {
 		e.SetReady(lifecycle.Because(v1alpha1.ReasonWaitingForAddress, "%s", addresses.Waiting))
 	}
-	var err error
-	if e.step, err = e.planStart(ctx); err != nil {
-		return observation, err
+	e.cut = addresses.Cut
+	e.noteStop(time.Now())
+	if e.step = e.planStart(); e.step == none {
+		e.step = e.planIOError()
 	}
 	if err := e.plan(ctx); err != nil {
 		return e.observeBlocked(observation, err)
+	}
+	if e.comparison.ignored != "" {
+		e.SetReady(lifecycle.Because(v1alpha1.ReasonInvalid, "%s", e.comparison.ignored))
 	}
 	if e.machine.active() && e.step == none {
 		e.step = e.planRunning()
@@ -66,9 +92,13 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	return observation, nil
 }
 
+func (e *external) discover(ctx context.Context) nic.Report {
+	return nic.Discover(ctx, e.Session, e.cr, e.nicMachine())
+}
+
 // identify reads the machine, and finds out what this resource may do with it.
 func (e *external) identify(ctx context.Context) (err error) {
-	if e.machine, err = e.readMachine(ctx); err != nil || e.machine == nil {
+	if e.machine, err = e.findMachine(ctx); err != nil || e.machine == nil {
 		return err
 	}
 	found := e.machine.record
@@ -90,8 +120,15 @@ func (e *external) plan(ctx context.Context) (err error) {
 	if e.inputs, err = e.resolve(ctx); err != nil {
 		return err
 	}
-	e.comparison, err = e.compare()
-	return err
+	if e.comparison, err = e.compare(ctx); err != nil {
+		return err
+	}
+	for _, volume := range e.inputs.absent {
+		if _, moved := e.comparison.state.Moves[volume.source]; !moved {
+			return volume.cause
+		}
+	}
+	return nil
 }
 
 func (e *external) observeAbsent(ctx context.Context) (lifecycle.Observation, error) {
@@ -102,14 +139,17 @@ func (e *external) observeAbsent(ctx context.Context) (lifecycle.Observation, er
 	return observation, e.plan(ctx)
 }
 
-// observeBlocked handles a spec that cannot be carried out. That starts and changes nothing, but a guest can always be stopped.
+// observeBlocked handles a spec that cannot be carried out. That starts and changes nothing,
+// but a guest can always be stopped, and one that ran out of space can go on.
 func (e *external) observeBlocked(observation lifecycle.Observation, cause error) (lifecycle.Observation, error) {
-	e.inputs, e.comparison, e.step = nil, nil, none
+	e.inputs, e.comparison = nil, nil
 	blocked := lifecycle.AsNotReady(cause)
-	if blocked == nil || hypervisor.IsUnreachable(cause) || e.standing != lifecycle.Ours || !e.machine.active() || e.power() != v1alpha1.PowerStopped {
+	if blocked == nil || hypervisor.IsUnreachable(cause) || e.standing != lifecycle.Ours || !e.machine.active() || e.power() != v1alpha1.PowerStopped && e.step != resume {
 		return observation, cause
 	}
-	e.step = e.planRunning()
+	if e.step != resume {
+		e.step = e.planRunning()
+	}
 	e.SetReady(blocked)
 	observation.UpToDate = e.step == none
 	return observation, nil
@@ -122,7 +162,7 @@ func (e *external) needsSaving() bool {
 // needsChanging covers all but the definition and the power.
 func (e *external) needsChanging() bool {
 	m := e.machine
-	return e.wantedAutostart() != m.autostart || !e.inputs.interfaces.Settled() || !e.inputs.firstBoot.Settled(m.definedXML, m.liveXML) || e.changesLive()
+	return e.wantedAutostart() != m.autostart || !e.inputs.interfaces.Settled() || !e.inputs.firstBoot.Settled(m.definedXML, m.liveXML) || e.changesLive() || len(e.cut) > 0
 }
 
 // changesLive is false for a guest that is on its way down.
@@ -137,6 +177,9 @@ func (e *external) Create(ctx context.Context) error {
 
 // Update writes the definition first. Everything else is planned against what libvirt then holds.
 func (e *external) Update(ctx context.Context) error {
+	if e.whereabouts != here {
+		return e.saveDeparture(ctx)
+	}
 	if e.comparison == nil {
 		return e.takeStep(ctx)
 	}
@@ -180,6 +223,8 @@ func (e *external) connect(ctx context.Context) error {
 		return e.start(ctx)
 	case e.step == none && e.changesLive():
 		return e.changeLive(ctx)
+	case e.step == none:
+		return e.reattach(ctx)
 	default:
 		return nil
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"libvirt.org/go/libvirtxml"
+
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
@@ -21,11 +23,19 @@ type inputs struct {
 	firstBoot  *firstboot.Plan
 	// volumes are by disk name.
 	volumes map[string]*volume.Disk
+	// absent are the volumes that cannot be located, and are not needed while their data is elsewhere.
+	absent []absentVolume
+}
+
+type absentVolume struct {
+	source string
+	cause  error
 }
 
 func (e *external) resolve(ctx context.Context) (*inputs, error) {
 	in := &inputs{volumes: map[string]*volume.Disk{}, render: domainxml.Input{
-		Name: e.Name, UUID: e.uuid(), Spec: e.spec, Adopted: e.state.Adopted, Slots: e.slots(), Volumes: map[string]domainxml.Volume{},
+		Name: e.Name, UUID: e.uuid(), LibvirtVersion: uint64(e.Conn.Facts().LibvirtVersion),
+		Spec: e.spec, Adopted: e.state.Adopted, Slots: e.slots(), Volumes: map[string]domainxml.Volume{},
 	}}
 	var err error
 	if in.render.Hardware, err = e.hardware(); err != nil {
@@ -57,10 +67,15 @@ func (e *external) resolve(ctx context.Context) (*inputs, error) {
 
 func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []string, err error) {
 	for _, disk := range e.spec.Disks {
-		if disk.VolumeRef == nil && disk.VolumeSelector == nil && disk.Volume == nil {
+		if !hasVolume(disk) {
 			continue
 		}
 		found, err := volume.Locate(ctx, e.Session, fmt.Sprintf("disks[%s].volume", disk.Name), disk.VolumeRef, disk.VolumeSelector, disk.Volume)
+		if from, moved := e.state.MovedVolumes[volumeDigest(disk)]; moved && isWaiting(err) {
+			in.render.Volumes[disk.Name] = domainxml.Volume{Source: fileSource(from)}
+			in.absent = append(in.absent, absentVolume{from, err})
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -71,6 +86,19 @@ func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []strin
 		}
 	}
 	return pools, nil
+}
+
+func hasVolume(disk v1alpha1.Disk) bool {
+	return disk.VolumeRef != nil || disk.VolumeSelector != nil || disk.Volume != nil
+}
+
+func isWaiting(err error) bool {
+	state := lifecycle.AsNotReady(err)
+	return state != nil && state.Reason == v1alpha1.ReasonWaitingForDependency
+}
+
+func fileSource(path string) *libvirtxml.DomainDiskSource {
+	return &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: path}}
 }
 
 // uuid is the machine's own. One that was undefined by hand gets its UUID back, by which libvirt finds its TPM state.

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
 // changeLive makes every planned change that it can, so that one that fails holds up no other.
@@ -15,7 +17,7 @@ func (e *external) changeLive(ctx context.Context) error {
 	for _, change := range e.comparison.live.changes {
 		r := e.run.editable()
 		err := e.applyLive(ctx, change)
-		final := hypervisor.IsNotPossibleLive(err) || hypervisor.IsRefused(err) && change.action == plugVCPUs
+		final := e.isFinal(ctx, change, err)
 		switch {
 		case err != nil && e.overtaken(ctx, err):
 			return nil
@@ -39,6 +41,27 @@ func (e *external) changeLive(ctx context.Context) error {
 		failures = append(failures, e.saveRun(ctx, r))
 	}
 	return errors.Join(failures...)
+}
+
+// isFinal says whether libvirt refused a change that the running machine cannot take, and a restarted one can.
+// Some such refusals have a general code, so the machine is asked whether it has what the change needs.
+func (e *external) isFinal(ctx context.Context, change liveChange, err error) bool {
+	switch {
+	case !hypervisor.IsRefused(err):
+		return false
+	case hypervisor.IsNotPossibleLive(err) || change.action == plugVCPUs:
+		return true
+	case change.action == moveBalloon:
+		return e.machine.live.FindElement("devices/memballoon/alias") == nil
+	case change.action != plugDevice:
+		return false
+	}
+	xml, err := e.Conn.LiveDomainXML(ctx, e.machine.handle)
+	if err != nil {
+		return false
+	}
+	live, err := drift.Parse(xml)
+	return err == nil && !domainxml.HasRoomFor(pluggables(e.machine.defined)[change.path], e.machine.defined, live)
 }
 
 func (e *external) applyLive(ctx context.Context, change liveChange) error {

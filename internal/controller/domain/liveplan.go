@@ -139,8 +139,17 @@ func (p *livePlanner) unplugs() {
 
 func (p *livePlanner) devices() {
 	declared, defined := pluggables(p.declared.XML), pluggables(p.defined)
-	// In the order of their paths, a controller comes before its disks.
+	// Devices that keep their addresses go first, or libvirt could give one of those to a device that does not.
+	// Otherwise the order is that of the paths, in which a controller comes before its disks.
+	var keeping, others []string
 	for _, path := range slices.Sorted(maps.Keys(defined)) {
+		if p.running[path] == nil && p.keepsAddress(defined[path]) {
+			keeping = append(keeping, path)
+		} else {
+			others = append(others, path)
+		}
+	}
+	for _, path := range slices.Concat(keeping, others) {
 		device, running := defined[path], p.running[path]
 		// An interface from a patch may have left its MAC to libvirt.
 		unkeyed := declared[devicePath(device.Tag, "")]
@@ -171,7 +180,7 @@ func (p *livePlanner) hasMoved(path string) bool {
 // plug keeps the address of the definition where it is free, so that the guest names the device the same after a reboot.
 func (p *livePlanner) plug(path string, defined *etree.Element) {
 	device := defined.Copy()
-	if address := device.SelectElement("address"); drift.Value(address, "@type") == "pci" && !p.isFree(address) {
+	if address := device.SelectElement("address"); drift.Value(address, "@type") == "pci" && !p.keepsAddress(device) {
 		device.RemoveChild(address)
 	}
 	// A boot order means nothing until the next boot, and libvirt refuses one beside the order that the guest started with.
@@ -182,13 +191,9 @@ func (p *livePlanner) plug(path string, defined *etree.Element) {
 	p.add(liveChange{action: plugDevice, path: path, device: xml, digest: drift.Digest(xml)})
 }
 
-func (p *livePlanner) isFree(address *etree.Element) bool {
-	bus, err := strconv.ParseUint(drift.Value(address, "@bus"), 0, 8)
-	if err != nil || p.live.FindElement("devices/controller[@type='pci'][@index='"+strconv.FormatUint(bus, 10)+"']") == nil {
-		return false
-	}
-	slot := drift.By("@domain", "@bus", "@slot")
-	return !slices.ContainsFunc(p.live.FindElements("devices/*/address[@type='pci']"), func(taken *etree.Element) bool { return slot(taken) == slot(address) })
+func (p *livePlanner) keepsAddress(device *etree.Element) bool {
+	address := device.FindElement("address[@type='pci']")
+	return address != nil && domainxml.IsFree(p.live, address)
 }
 
 // changeMedium sends the running drive with the new medium in it, since libvirt refuses an update that changes anything else.

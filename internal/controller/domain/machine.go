@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/beevik/etree"
 	"libvirt.org/go/libvirtxml"
@@ -28,6 +30,8 @@ type machine struct {
 
 	// The trees are parsed on demand, and have neither the record nor the run.
 	defined, live *etree.Element
+	// startedDisks are the disks that were declared when the running guest was started. They are parsed with the trees.
+	startedDisks []domainxml.Slot
 }
 
 // summary is what every reconcile needs of a domain's XML. It is shared between reconciles; do not change it.
@@ -42,10 +46,25 @@ type summary struct {
 	definedLinks, liveLinks *libvirtxml.Domain
 }
 
-// readMachine returns nil if libvirt says that there is no such domain.
-func (e *external) readMachine(ctx context.Context) (*machine, error) {
-	m := &machine{activity: hypervisor.Off}
-	err := m.read(ctx, e.Conn, e.Name)
+// findMachine returns nil if libvirt says that there is no such domain. One of ours that was renamed is found by its UUID.
+func (e *external) findMachine(ctx context.Context) (*machine, error) {
+	m, err := e.readMachine(ctx, e.Conn.Domain, e.Name)
+	if m != nil || err != nil || e.cr.Status.AtProvider.UUID == "" && !e.Deleting() {
+		return m, err
+	}
+	if m, err = e.readMachine(ctx, e.Conn.DomainByUUID, e.uuid()); m == nil || m.record == nil || m.record.Owner != e.Owner {
+		return nil, err
+	}
+	e.WakeOnObject(hypervisor.KindDomain, m.handle.Name())
+	return m, nil
+}
+
+func (e *external) readMachine(ctx context.Context, lookUp func(context.Context, string) (hypervisor.Domain, error), key string) (*machine, error) {
+	handle, err := lookUp(ctx, key)
+	m := &machine{handle: handle}
+	if err == nil {
+		err = m.read(ctx, e.Conn)
+	}
 	if hypervisor.IsNotFound(err) {
 		e.memo.forget()
 		return nil, nil
@@ -64,10 +83,7 @@ func (e *external) readMachine(ctx context.Context) (*machine, error) {
 	return m, nil
 }
 
-func (m *machine) read(ctx context.Context, conn *hypervisor.Conn, name string) (err error) {
-	if m.handle, err = conn.Domain(ctx, name); err != nil {
-		return err
-	}
+func (m *machine) read(ctx context.Context, conn *hypervisor.Conn) (err error) {
 	if m.handle.Active() {
 		if m.liveXML, err = conn.LiveDomainXML(ctx, m.handle); err != nil {
 			return err
@@ -76,14 +92,18 @@ func (m *machine) read(ctx context.Context, conn *hypervisor.Conn, name string) 
 		if err != nil {
 			return err
 		}
-		// Read after the live XML, the activity shows whether that still was a running guest's.
-		if m.activity, err = conn.DomainActivity(ctx, m.handle); err != nil {
-			return err
-		}
 		m.transient = !persistent
-		if !m.activity.Active() {
-			m.liveXML = ""
-		}
+	}
+	// Read after the live XML, the activity shows whether that still was a running guest's.
+	if m.activity, err = conn.DomainActivity(ctx, m.handle); err != nil {
+		return err
+	}
+	switch {
+	case !m.active():
+		m.liveXML = ""
+	case !m.handle.Active():
+		// It has started since it was looked up, and the event brings the next look.
+		m.activity = hypervisor.Off
 	}
 	if m.definedXML, err = conn.DefinedDomainXML(ctx, m.handle); err != nil {
 		return err
@@ -117,6 +137,9 @@ func (m *machine) parse() (err error) {
 			return fmt.Errorf("read the running domain's XML: %w", err)
 		}
 		s.run, current = takeRun(m.live), m.live
+		if started, _ := owner.Extract[state](m.live); started != nil {
+			m.startedDisks = slices.Collect(maps.Values(started.State.Disks))
+		}
 		owner.Strip(m.live)
 	}
 	if m.summary == nil {

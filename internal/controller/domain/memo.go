@@ -24,6 +24,18 @@ type memo struct {
 	settled *comparison
 
 	starts starts
+	// starting is the start that libvirt has not answered yet, if there is one.
+	starting *startCall
+	// runsOn is true while the guest runs and was not asked to stop, and stoppedAt is when it stopped all the same.
+	runsOn    bool
+	stoppedAt time.Time
+	host      *hostStops
+	// resumedAt is when a guest that had run out of space was last let run.
+	resumedAt  time.Time
+	// noDeparture is true once the host is known to have no record of one.
+	noDeparture bool
+	// released is true once a deletion has removed the reservations that the domain's record names.
+	released bool
 	// pressedAt is when the power button was last pressed.
 	pressedAt time.Time
 	usedAt    time.Time
@@ -36,6 +48,7 @@ type memos struct {
 	mu      sync.Mutex
 	byOwner map[owner.Owner]*memo
 	sweptAt time.Time
+	stops   hostStops
 }
 
 func memoOf(s *lifecycle.Session) *memo {
@@ -49,7 +62,7 @@ func memoOf(s *lifecycle.Session) *memo {
 	}
 	m := all.byOwner[s.Owner]
 	if m == nil {
-		m = &memo{}
+		m = &memo{host: &all.stops}
 		all.byOwner[s.Owner] = m
 	}
 	m.usedAt = now

@@ -95,6 +95,8 @@ func (in liveInput) redefinedPaths() []string {
 		case drift.Under(path, pathVCPUs) || drift.Under(path, "/domain/vcpus") || drift.Under(path, pathBalloon):
 		case (definedDevices[device] == nil) != (liveDevices[device] == nil):
 		case isDrive(definedDevices[device]) && isDrive(liveDevices[device]) && isMedium(part):
+		// A disk's chain follows from its source, whether or not the definition spells it out.
+		case drift.Under(part, "backingStore"):
 		// This console only mirrors the first serial port.
 		case device == devicePath("console", "serial"):
 		// libvirt picks these anew, because of another change that is listed.

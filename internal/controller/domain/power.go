@@ -75,33 +75,6 @@ func (e *external) restarts() bool {
 	return automatic || e.run.Restart || e.newToken()
 }
 
-// planStart decides whether a domain that is off or has crashed is started now.
-func (e *external) planStart(ctx context.Context) (step, error) {
-	m, starts := e.machine, &e.memo.starts
-	if e.power() != v1alpha1.PowerRunning || m.active() && m.activity != hypervisor.Crashed || !e.Allows(xpv2.ManagementActionUpdate) {
-		return none, nil
-	}
-	starts.follow(e.cr.Generation)
-	if starts.running() {
-		activity, err := e.Conn.DomainActivity(ctx, m.handle)
-		if err != nil {
-			return none, hypervisor.IgnoreNotFound(err)
-		}
-		if starts.ended(activity, time.Now()) {
-			e.Warn("GuestCrashed", "the guest crashed, and will be started again")
-		}
-	}
-	if wait := time.Until(starts.notBefore); wait > 0 {
-		e.WakeAfter(wait)
-		e.SetReady(lifecycle.Because(v1alpha1.ReasonStartFailed, "domain %q %s", e.Name, starts.failure))
-		return none, nil
-	}
-	if m.active() {
-		return clearAway, nil
-	}
-	return start, nil
-}
-
 // planRunning decides what happens to a guest that has a QEMU process.
 func (e *external) planRunning() step {
 	activity := e.machine.activity
@@ -116,8 +89,6 @@ func (e *external) planRunning() step {
 	case e.power() != v1alpha1.PowerRunning:
 	case activity == hypervisor.PausedByUser || activity == hypervisor.Sleeping:
 		return resume
-	case activity == hypervisor.PausedByIOError:
-		e.SetReady(lifecycle.Because(xpv2.ReasonUnavailable, "domain %q is paused by an I/O error; free space on its storage or repair it, then run virsh resume", e.Name))
 	}
 	return none
 }
@@ -130,7 +101,7 @@ func (e *external) planStop(timeout time.Duration) (next step, waiting string) {
 	activity, since, now := e.machine.activity, e.run.StoppingSince, time.Now()
 	waiting = fmt.Sprintf("domain %q was asked to shut down, and is forced off if it takes over %s", e.Name, timeout)
 	switch {
-	case activity == hypervisor.Crashed || timeout == 0 || e.Deleting() && activity != hypervisor.Running:
+	case activity == hypervisor.Crashed || timeout == 0 || e.memo.starting != nil || e.Deleting() && activity != hypervisor.Running:
 		return clearAway, waiting
 	case !since.IsZero() && now.Sub(since) >= timeout:
 		return force, waiting
@@ -150,6 +121,9 @@ func (e *external) takeStep(ctx context.Context) error {
 	case resume:
 		if e.machine.activity == hypervisor.Sleeping {
 			return e.unlessOvertaken(ctx, e.Conn.WakeDomain(ctx, domain))
+		}
+		if e.machine.activity == hypervisor.PausedByIOError {
+			e.memo.resumedAt = time.Now()
 		}
 		return e.unlessOvertaken(ctx, e.Conn.ResumeDomain(ctx, domain))
 	case askToStop:
@@ -186,20 +160,4 @@ func (e *external) askToStop(ctx context.Context) error {
 		return err
 	}
 	return nil
-}
-
-func (e *external) start(ctx context.Context) error {
-	err := e.Conn.StartDomain(ctx, e.machine.handle)
-	switch {
-	case err == nil:
-		e.memo.starts.started(time.Now())
-		e.Event("Started", "started the domain")
-		return nil
-	case !hypervisor.IsRefused(err):
-		return err
-	case e.overtaken(ctx, err):
-		return nil
-	}
-	e.WakeAfter(e.memo.starts.failed(err, time.Now()))
-	return lifecycle.Because(v1alpha1.ReasonStartFailed, "domain %q %s", e.Name, e.memo.starts.failure)
 }

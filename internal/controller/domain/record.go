@@ -23,6 +23,9 @@ type state struct {
 	Baseline   drift.Baseline            `json:"baseline"`
 	Disks      map[string]domainxml.Slot `json:"disks,omitempty"`
 	Interfaces nic.State                 `json:"interfaces,omitzero"`
+	// Moves are the disks that were moved on the host, and MovedVolumes is what movedVolumes says of them.
+	Moves        domainxml.Moves   `json:"moves,omitempty"`
+	MovedVolumes map[string]string `json:"movedVolumes,omitempty"`
 	// RestartToken is the last one that was acted on.
 	RestartToken string `json:"restartToken,omitempty"`
 	// Restarting has an adopted domain started again, although its spec names no power state.
@@ -34,6 +37,7 @@ type record = owner.Record[state]
 func (s *state) equal(other *state) bool {
 	return s.Adopted == other.Adopted && s.Hardware == other.Hardware && s.Baseline.Equal(other.Baseline) &&
 		maps.Equal(s.Disks, other.Disks) && s.Interfaces.Equal(other.Interfaces) &&
+		maps.Equal(s.Moves, other.Moves) && maps.Equal(s.MovedVolumes, other.MovedVolumes) &&
 		s.RestartToken == other.RestartToken && s.Restarting == other.Restarting
 }
 

@@ -88,7 +88,11 @@ func (e *external) nameDisks(slots map[string]domainxml.Slot) {
 func (e *external) reportChanges() {
 	c := e.comparison
 	e.nameDisks(c.state.Disks)
+	e.reportMoves(c.state)
 	pending := slices.Concat(c.redefined, c.live.fields(), c.live.restart)
+	if c.ignored != "" {
+		pending = append(pending, domainxml.FieldMemory)
+	}
 	if want := e.wantedAutostart(); want != e.machine.autostart {
 		pending = append(pending, domainxml.FieldAutostart)
 	}

@@ -116,6 +116,21 @@ func hostDevice(spec v1alpha1.HostDevice) (libvirtxml.DomainHostdev, error) {
 	}}, nil
 }
 
+// builtInWatchdogSince is the libvirt that gives every q35 machine the watchdog of its chipset.
+const builtInWatchdogSince = 9_001_000
+
+// matchWatchdogs gives the chipset's watchdog the action of one that a patch adds, since QEMU has one action for all.
+func (r *renderer) matchWatchdogs() {
+	added := find(r.XML, "devices/watchdog[@action]")
+	if added == nil || drift.Value(added, "@action") == "reset" || find(r.XML, "devices/watchdog[@model='itco']") != nil ||
+		r.LibvirtVersion < builtInWatchdogSince || chipset(r.Hardware.Machine) != chipsetQ35 {
+		return
+	}
+	builtIn := added.Parent().CreateElement("watchdog")
+	builtIn.CreateAttr("model", "itco")
+	builtIn.CreateAttr("action", drift.Value(added, "@action"))
+}
+
 func addController(devices *etree.Element, kind string, index int, model string) {
 	controller := devices.CreateElement("controller")
 	controller.CreateAttr("type", kind)

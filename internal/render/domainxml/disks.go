@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/beevik/etree"
@@ -63,6 +65,7 @@ func (r *renderer) disks() error {
 	}
 	devices := r.domain.Devices
 	for _, d := range disks {
+		r.noteMove(d)
 		rendered, err := r.disk(d)
 		if err != nil {
 			return fmt.Errorf("disks[%s]: %w", d.spec.Name, err)
@@ -118,9 +121,6 @@ func (r *renderer) disk(d *disk) (libvirtxml.DomainDisk, error) {
 		return libvirtxml.DomainDisk{}, errors.New("a disk served over HTTP cannot be written: leave readOnly out, or import it as a Volume")
 	case d.content.Source == nil && d.device != deviceCdrom && !keepSource:
 		return libvirtxml.DomainDisk{}, fmt.Errorf("it has no source, and there is no adopted disk at %s: write a source, or device: cdrom", d.target)
-	case len(d.content.Overlays) > 0 && !readOnly && !keepSource:
-		return libvirtxml.DomainDisk{}, fmt.Errorf("volume %s/%s is the base of the overlays %s, which writing to it would corrupt: use an overlay or a clone of it, or write readOnly: true",
-			d.content.Pool, d.content.Name, someOf(d.content.Overlays))
 	}
 
 	r.Writable[spec.Name] = !readOnly && !keepSource
@@ -170,16 +170,18 @@ func (r *renderer) keepsSource(d *disk) bool {
 		ejected := d.device == deviceCdrom && known && earlier.Source != ""
 		return r.Adopted && !ejected && (d.device != deviceCdrom || d.own.SelectElement("source") != nil)
 	}
-	if d.uses(d.own) {
-		return r.Adopted
-	}
-	// An external snapshot puts an overlay on top of the disk. Going back to the disk would lose what was written since.
-	for layer := d.own.SelectElement("backingStore"); layer != nil; layer = layer.SelectElement("backingStore") {
-		if d.uses(layer) {
-			return earlier.Source == d.fingerprint()
+	return r.Adopted && d.uses(d.own)
+}
+
+// CheckBases refuses a declaration that would have the guest write to the base of an overlay.
+func (d *Declaration) CheckBases() error {
+	for _, name := range slices.Sorted(maps.Keys(d.volumes)) {
+		if v := d.volumes[name]; d.Writable[name] && len(v.Overlays) > 0 {
+			return fmt.Errorf("disks[%s]: volume %s/%s is the base of the overlays %s, which writing to it would corrupt: use an overlay or a clone of it, or write readOnly: true",
+				name, v.Pool, v.Name, someOf(v.Overlays))
 		}
 	}
-	return false
+	return nil
 }
 
 // sourceOfType is a source from which libvirtxml derives the disk's type attribute. The inherited source takes its place.

@@ -3,6 +3,7 @@ package domainxml
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/beevik/etree"
@@ -68,6 +69,21 @@ func (r *renderer) memory() error {
 		r.memoryBacking().MemoryHugePages = pages
 	}
 	return nil
+}
+
+// IgnoredMemory explains why a domain that libvirt has stored has other memory than was declared, or gives "".
+// With NUMA cells, libvirt takes their sum for the size and drops the declared one without an error.
+func (d *Declaration) IgnoredMemory(stored *etree.Element) string {
+	const rounding = 1024
+	want, has := MemoryOf(d.XML), MemoryOf(stored)
+	if find(stored, "cpu/numa/cell") == nil || want.Max <= has.Max+rounding {
+		return ""
+	}
+	size := func(kibibytes uint) *resource.Quantity {
+		return resource.NewQuantity(int64(kibibytes)<<10, resource.BinarySI)
+	}
+	return fmt.Sprintf("memory: the machine has NUMA cells of %s in all, so libvirt does not give it %s; raise the cells with xmlPatches or virsh edit, or declare no more than they have",
+		size(has.Max), size(want.Max))
 }
 
 func (r *renderer) memoryBacking() *libvirtxml.DomainMemoryBacking {

@@ -52,12 +52,21 @@ var Schema = drift.Schema{
 	DevicesPath + "graphics/listen": {Derived: map[string][]string{"@type": {"@network", "@socket"}}},
 	DevicesPath + "video":           {Key: first, Derived: map[string][]string{"model/@type": {"address"}}},
 	DevicesPath + "video/model":     {Derived: map[string][]string{"@type": {"@ram", "@vram", "@vram64", "@vgamem", "@heads", "acceleration"}}},
+	DevicesPath + "watchdog":        {Key: builtInWatchdog, Repeats: true},
 	DevicesPath + "tpm":             {Key: first},
 	DevicesPath + "memballoon":      {Key: first, Derived: map[string][]string{"@model": {"address"}}},
 }
 
 // first keys a device by its place, so that declaring one changes the one that libvirt added by itself.
 func first(*etree.Element) string { return "first" }
+
+// builtInWatchdog keys the one that a machine can have only once. Others are matched by likeness.
+func builtInWatchdog(e *etree.Element) string {
+	if model := drift.Value(e, "@model"); model == "itco" {
+		return model
+	}
+	return ""
+}
 
 func macAddress(e *etree.Element) string {
 	return strings.ToLower(drift.Value(e, "mac/@address"))

@@ -6,6 +6,7 @@ package domainxml
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/beevik/etree"
@@ -21,12 +22,16 @@ type Input struct {
 	Name, UUID string
 	Spec       *v1alpha1.DomainParameters
 	Hardware   Hardware
+	// LibvirtVersion is the host's, as libvirt counts: 9.1.0 is 9001000.
+	LibvirtVersion uint64
 	// Adopted turns the defaults off.
 	Adopted bool
 	// Defined and Live are the domain on the host. Either is nil if there is none.
 	Defined, Live *etree.Element
 	// Slots are the places that the disks were given earlier, by name.
 	Slots map[string]Slot
+	// Moves say where the data of declared sources has gone.
+	Moves Moves
 	// Volumes are the volumes of the disks that have one, by disk name.
 	Volumes    map[string]Volume
 	Interfaces []libvirtxml.DomainInterface
@@ -43,6 +48,13 @@ type Declaration struct {
 	Slots map[string]Slot
 	// Writable has the names of the disks whose declared source the guest writes to.
 	Writable map[string]bool
+	// Moves are those of the input that a disk follows. Accepted are the sources of those whose new place is itself declared.
+	Moves    Moves
+	Accepted []string
+	// NewSources are the writable ones that the machine does not have yet. The host may remember a move of them.
+	NewSources []string
+	// volumes are by disk name.
+	volumes map[string]Volume
 	// absent are etree paths of what the spec turns off, whoever put it there.
 	absent []string
 }
@@ -68,7 +80,10 @@ type renderer struct {
 
 // Render declares a domain. Its errors are faults of the spec, worded for its author.
 func Render(in Input) (*Declaration, error) {
-	r := &renderer{Input: in, Declaration: Declaration{Writable: map[string]bool{}}, domain: &libvirtxml.Domain{
+	known := Moves{}
+	maps.Copy(known, in.Moves)
+	in.Moves = known
+	r := &renderer{Input: in, Declaration: Declaration{Writable: map[string]bool{}, Moves: Moves{}, volumes: in.Volumes}, domain: &libvirtxml.Domain{
 		Type:    in.Hardware.VirtType,
 		Name:    in.Name,
 		UUID:    in.UUID,
@@ -100,6 +115,8 @@ func Render(in Input) (*Declaration, error) {
 		r.addSCSIController()
 	}
 	r.dropDefaultVideo()
+	r.matchWatchdogs()
+	r.followMoves()
 	return &r.Declaration, r.settleBootOrder()
 }
 

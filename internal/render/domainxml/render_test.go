@@ -159,3 +159,25 @@ func TestAnAdoptedDomainChangesOnlyWhereItsSpecDiffers(t *testing.T) {
 		})
 	}
 }
+
+func TestTheChipsetsWatchdogGetsTheActionOfAnAddedOne(t *testing.T) {
+	for _, tc := range []struct {
+		libvirt               uint64
+		machine, action, want string
+	}{
+		{9_001_000, "q35", "poweroff", "<watchdog model='itco' action='poweroff'/>"},
+		{9_001_000, "q35", "reset", ""},
+		{9_001_000, "pc", "poweroff", ""},
+		{9_000_000, "q35", "poweroff", ""},
+	} {
+		in := input(t, "machine: "+tc.machine+`, xmlPatches: [{op: Add, path: /domain/devices, xml: "<watchdog model='i6300esb' action='`+tc.action+`'/>"}]`)
+		in.LibvirtVersion = tc.libvirt
+		declared := render(t, in)
+		same(t, xmlAt(declared.XML, "devices/watchdog[@model='itco']"), tc.want)
+		if tc.want != "" {
+			result, err := declared.Merge(drift.Baseline{}, parse(t, withDisks("<watchdog model='itco' action='reset'/>")))
+			must(t, err)
+			same(t, xmlAt(result.Merged, "devices/watchdog[@model='itco']"), tc.want)
+		}
+	}
+}

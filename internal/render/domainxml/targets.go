@@ -20,6 +20,11 @@ type Slot struct {
 	Source string `json:"source,omitempty"`
 }
 
+// Is says whether this source was the declared one.
+func (s Slot) Is(source string) bool {
+	return s.Source == drift.Digest(source)
+}
+
 // Target returns the device name of a disk element.
 func Target(disk *etree.Element) string {
 	return drift.Value(disk, "target/@dev")
@@ -129,10 +134,11 @@ func (p *placer) byRecord(d *disk) error {
 
 func (p *placer) bySource(d *disk) error {
 	var matches []string
+	move, moved := p.knownMove(d)
 	for _, target := range slices.Sorted(maps.Keys(p.present)) {
 		own := p.present[target]
 		emptyDrives := p.Adopted && d.content.Source == nil && SourceOf(own) == "" && drift.Value(own, "@device") == deviceCdrom
-		if (d.uses(own) || emptyDrives) && p.fits(d, target) {
+		if (d.uses(own) || moved && SourceOf(own) == move.To || emptyDrives) && p.fits(d, target) {
 			matches = append(matches, target)
 		}
 	}

@@ -22,6 +22,10 @@ type Device struct {
 	MAC string
 	// Network is empty unless the device is on a libvirt network.
 	Network string
+	// Port is the UUID of a running interface's port on that network.
+	Port string
+	// Bridge is empty unless the device is plugged straight into one.
+	Bridge string
 	// Source says in words what the device is attached to.
 	Source string
 }
@@ -38,7 +42,10 @@ func Devices(domain *libvirtxml.Domain) []Device {
 		}
 		device := Device{MAC: strings.ToLower(nic.MAC.Address), Source: describe(nic.Source)}
 		if nic.Source != nil && nic.Source.Network != nil {
-			device.Network = nic.Source.Network.Network
+			device.Network, device.Port = nic.Source.Network.Network, nic.Source.Network.PortID
+		}
+		if nic.Source != nil && nic.Source.Bridge != nil {
+			device.Bridge = nic.Source.Bridge.Bridge
 		}
 		devices = append(devices, device)
 	}

@@ -25,6 +25,8 @@ type Report struct {
 	Details map[string]string
 	// Waiting says what a running domain still waits for, and what to do about it.
 	Waiting string
+	// Cut are the interfaces to plug back into their networks.
+	Cut []Cut
 }
 
 // Discover works out the addresses from what the watchers have heard, and sets them and AgentConnected in status.
@@ -48,7 +50,9 @@ func Discover(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m 
 
 	var report Report
 	if m.Live != nil {
-		report.Waiting = d.wait(interfaces, findings)
+		var cutOff []string
+		report.Cut, cutOff = d.checkPorts(ctx)
+		report.Waiting = cmp.Or(strings.Join(cutOff, "; "), d.wait(interfaces, findings))
 	}
 	s.SetCondition(d.agentCondition())
 	if d.failure != nil {

@@ -55,6 +55,8 @@ type guest struct {
 	// known is by MAC. Until the domain has been seen off, a missing MAC is looked up in what was published.
 	known   map[string]memory
 	seenOff bool
+	// ports has, for each network port of this run, the revision of its network at which it was there.
+	ports map[string]uint64
 	// waitingSince is zero unless the domain waits for an address, and watchers are those that it keeps fast, by MAC.
 	waitingSince time.Time
 	watchers     map[string]*leaseWatcher
@@ -131,7 +133,7 @@ func (g *guest) stopped() {
 	for mac, w := range g.watchers {
 		w.setWaiting(mac, time.Time{})
 	}
-	g.known, g.seenOff, g.watchers, g.arp = nil, true, nil, nil
+	g.known, g.seenOff, g.watchers, g.arp, g.ports = nil, true, nil, nil, nil
 	g.wish, g.waitingSince, g.settlingTill, g.firstAnswer = wish{}, time.Time{}, time.Time{}, time.Time{}
 	g.dropAnswer()
 }

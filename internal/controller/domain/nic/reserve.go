@@ -9,12 +9,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
 
 // book plans the domain's reservations on one network.
@@ -22,10 +24,10 @@ func (p *Plan) book(ctx context.Context, view *network.View, leases *leaseTable)
 	name := view.Object.Name
 	booking := networkxml.Booking{Held: on(name, p.machine.State.Reservations), LeasedTo: leases.holder, Found: map[string][]netip.Addr{}}
 	for _, a := range p.attachments {
-		if a.network != name || (len(a.Addresses) == 0 && a.Hostname == "") {
+		if a.network != name || !a.reserves() {
 			continue
 		}
-		r := networkxml.Reservation{Network: name, MAC: a.id.MAC, Addresses: a.declared(), Hostname: string(a.Hostname), DUID: strings.ToLower(string(a.DUID))}
+		r := a.reservation()
 		if err := p.checkReservation(ctx, a, r, view, leases); err != nil {
 			return err
 		}
@@ -54,6 +56,14 @@ func (p *Plan) book(ctx context.Context, view *network.View, leases *leaseTable)
 		p.unsettled[name] = booking
 	}
 	return nil
+}
+
+func (a attachment) reserves() bool {
+	return len(a.Addresses) > 0 || a.Hostname != ""
+}
+
+func (a attachment) reservation() networkxml.Reservation {
+	return networkxml.Reservation{Network: a.network, MAC: a.id.MAC, Addresses: a.declared(), Hostname: string(a.Hostname), DUID: strings.ToLower(string(a.DUID))}
 }
 
 // predatesRecord says whether an interface may have entries that no record names:
@@ -133,12 +143,19 @@ func (p *Plan) whose(ctx context.Context, mac string) string {
 	if err != nil {
 		p.s.Log.V(1).Info("cannot tell whose a MAC is", "error", err)
 	}
-	for _, domain := range domains {
-		if slices.ContainsFunc(domain.Interfaces, func(nic inventory.Interface) bool { return strings.EqualFold(nic.MAC, mac) }) {
-			return fmt.Sprintf("domain %q", domain.Name)
-		}
+	if name := domainWith(mac, domains); name != "" {
+		return fmt.Sprintf("domain %q", name)
 	}
 	return "the MAC " + mac
+}
+
+func domainWith(mac string, domains []*inventory.Domain) string {
+	for _, domain := range domains {
+		if slices.ContainsFunc(domain.Interfaces, func(nic inventory.Interface) bool { return strings.EqualFold(nic.MAC, mac) }) {
+			return domain.Name
+		}
+	}
+	return ""
 }
 
 // Settled says whether every network has the entries that the domain needs, and no others of the domain's.
@@ -170,4 +187,36 @@ func Release(ctx context.Context, s *lifecycle.Session, uuid string, state State
 		}
 	}
 	return nil
+}
+
+// Leftovers finds the entries of a deleting resource whose domain was undefined by hand, and took its record along.
+// They are those that the spec asks for, unless another domain has the interface's MAC.
+func Leftovers(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain) (state State, err error) {
+	// A Network that cannot be followed any more has gone with its entries.
+	interfaces, _ := follow(ctx, s, cr.Spec.ForProvider.Interfaces)
+	m := Machine{}
+	for _, was := range cr.Status.AtProvider.Interfaces {
+		m.State.Identities = append(m.State.Identities, nicxml.Identity{Name: was.Name, MAC: was.MAC, Inherited: true})
+	}
+	ids, _ := m.identify(s, interfaces)
+	for _, a := range m.attach(interfaces, ids) {
+		if a.network == "" || !a.reserves() {
+			continue
+		}
+		view, err := network.Read(ctx, s.Conn, a.network)
+		if hypervisor.IgnoreNotFound(err) != nil {
+			return state, err
+		}
+		if view == nil || !view.Remains(networkxml.Booking{LeasedTo: leasesOf(ctx, s, view, false).holder}, a.reservation()) {
+			continue
+		}
+		domains, err := inventory.Domains(ctx, s.Conn, s.SinceWoken())
+		if err != nil {
+			return state, err
+		}
+		if domainWith(a.id.MAC, domains) == "" {
+			state.Reservations = append(state.Reservations, a.reservation())
+		}
+	}
+	return state, nil
 }

@@ -89,7 +89,9 @@ func (d *discovery) remedy(f finding) string {
 	case !f.plugged:
 		return "the running guest does not have this interface yet; if RestartRequired lists it, restart the domain"
 	case f.view != nil && f.view.Live == nil:
-		return fmt.Sprintf("network %q is not running; start it, then restart the domain", f.view.Object.Name)
+		return fmt.Sprintf("network %q is not running; start it", f.view.Object.Name)
+	case !f.leased() && slices.ContainsFunc(f.declared(), f.hasAnother):
+		return fmt.Sprintf("the guest agent reports %s instead; set the declared address in the guest, or correct addresses", has)
 	case f.leased() && slices.ContainsFunc(f.declared(), f.hasAnother):
 		return fmt.Sprintf("the guest has %s; it moves when it renews its lease, or when restartToken restarts it", has)
 	case f.leased():

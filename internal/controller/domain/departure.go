@@ -1,0 +1,151 @@
+package domain
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+)
+
+// departure is the host's record that a running machine has left it, so that starting it here could make a second copy.
+// libvirt forgets a migration, and may have no domain left to keep a note in, so it is a record of its own. It is a stored format.
+type departure struct {
+	// Token is the value of the annotation that lets the machine start here again.
+	Token string `json:"departure"`
+	// Migrated is false for a machine that vanished while no event could be received.
+	Migrated bool `json:"migrated,omitempty"`
+}
+
+// whereabouts is what follows from the signs of a departure.
+type whereabouts int
+
+const (
+	// here means that the machine is this host's to define and start.
+	here whereabouts = iota
+	// migrated and vanished are departures that have no record yet.
+	migrated
+	vanished
+	// away is a recorded departure that holds, and back is one that is over.
+	away
+	back
+)
+
+// signs is all that tells where a machine is.
+type signs struct {
+	// activity is zero if the host has no such domain.
+	activity hypervisor.Activity
+	ending   hypervisor.Ending
+	// existed and wasActive are what status last said.
+	existed, wasActive bool
+	recorded           *departure
+	// consent is the value of the annotation.
+	consent string
+}
+
+func (s signs) whereabouts() whereabouts {
+	absent := s.activity == 0
+	switch {
+	case s.recorded == nil && (s.activity == hypervisor.OffByMigration || absent && s.existed && s.ending == hypervisor.EndedByMigration):
+		return migrated
+	case s.recorded == nil && absent && s.wasActive && s.ending == hypervisor.EndingUnseen:
+		return vanished
+	case s.recorded == nil:
+		return here
+	// A migration to this host can fail for as long as the guest is paused for it.
+	case s.activity.Active() && s.activity != hypervisor.PausedByJob:
+		return back
+	// The event can arrive after the domain was found missing.
+	case !s.recorded.Migrated && s.ending == hypervisor.EndedHere:
+		return back
+	case s.consent == s.recorded.Token:
+		return here
+	default:
+		return away
+	}
+}
+
+// observeDeparture finds out where the machine is. If that is not here, Ready says so, and the result is all there is to observe.
+func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.Observation, err error) {
+	if !e.Allows(xpv2.ManagementActionUpdate) {
+		return observation, nil
+	}
+	if e.departure, err = e.readDeparture(ctx); err != nil {
+		return observation, err
+	}
+	status, m := e.cr.Status.AtProvider, e.machine
+	s := signs{
+		ending: e.Conn.Ending(e.Name), existed: status.UUID != "", wasActive: status.State != "" && status.State != v1alpha1.DomainStopped,
+		recorded: e.departure, consent: e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere],
+	}
+	if m != nil {
+		s.activity = m.activity
+	}
+	observation.Exists = true
+	switch e.whereabouts = s.whereabouts(); e.whereabouts {
+	case here, back:
+		return observation, nil
+	case migrated, vanished:
+		// Status stays as it is until the record is written, as it may be the only sign.
+		e.departure = &departure{Token: time.Now().UTC().Format("20060102T150405Z"), Migrated: e.whereabouts == migrated}
+	case away:
+		observation.UpToDate = m == nil || !m.autostart || e.standing != lifecycle.Ours
+		e.cr.Status.AtProvider.PendingChanges = nil
+		if m == nil {
+			observation.Details = e.reportAbsent()
+		} else {
+			observation.Details = e.discover(ctx).Details
+		}
+	}
+	what := "was running, and vanished from %s while the provider was not connected, as after a migration"
+	if e.departure.Migrated {
+		what = "was migrated away from %s"
+	}
+	e.SetReady(lifecycle.Because(v1alpha1.ReasonLost, "domain %q %s, so it is not defined or started there, which could run it twice; migrate it back, or, once it runs nowhere else, set the annotation %s: %q on this Domain",
+		e.Name, fmt.Sprintf(what, e.Conn.Facts().Hostname), v1alpha1.AnnotationStartHere, e.departure.Token))
+	return observation, nil
+}
+
+// saveDeparture brings the record up to date, and keeps the host from starting the copy that was left behind.
+func (e *external) saveDeparture(ctx context.Context) error {
+	switch e.whereabouts {
+	case back:
+		return e.Conn.RemoveRecord(ctx, e.departureUUID())
+	case away:
+		return e.Conn.SetDomainAutostart(ctx, e.machine.handle, false)
+	default:
+		text, err := owner.NewRecord(e.Owner, *e.departure).Encode()
+		if err != nil {
+			return err
+		}
+		e.memo.noDeparture = false
+		return e.Conn.WriteRecord(ctx, e.departureUUID(), text)
+	}
+}
+
+func (e *external) departureUUID() string {
+	return e.Owner.SecretUUID("departure")
+}
+
+func (e *external) readDeparture(ctx context.Context) (*departure, error) {
+	if e.memo.noDeparture {
+		return nil, nil
+	}
+	text, err := e.Conn.ReadRecord(ctx, e.departureUUID())
+	if err != nil {
+		return nil, err
+	}
+	record, err := owner.Decode[departure](text)
+	if err != nil {
+		return nil, fmt.Errorf("libvirt secret %s, which says that the domain has left: %w", e.departureUUID(), err)
+	}
+	if e.memo.noDeparture = record == nil; record == nil {
+		return nil, nil
+	}
+	return &record.State, nil
+}

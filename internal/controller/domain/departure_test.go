@@ -1,0 +1,70 @@
+package domain
+
+import (
+	"testing"
+	"time"
+
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+)
+
+func TestWhereAMachineIs(t *testing.T) {
+	const unseen, endedHere, byMigration = hypervisor.EndingUnseen, hypervisor.EndedHere, hypervisor.EndedByMigration
+	certain, suspected := &departure{Token: "t", Migrated: true}, &departure{Token: "t"}
+	for name, tc := range map[string]struct {
+		signs signs
+		want  whereabouts
+	}{
+		"new":                                   {signs{ending: unseen}, here},
+		"new, after a namesake left":            {signs{ending: byMigration}, here},
+		"destroyed and undefined":               {signs{existed: true, wasActive: true, ending: endedHere}, here},
+		"undefined while off, unseen":           {signs{existed: true, ending: unseen}, here},
+		"off after a reboot of the host":        {signs{activity: hypervisor.Off, existed: true, wasActive: true, ending: unseen}, here},
+		"migrated, and still defined":           {signs{activity: hypervisor.OffByMigration, ending: unseen}, migrated},
+		"migrated before status said running":   {signs{existed: true, ending: byMigration}, migrated},
+		"gone while nobody looked":              {signs{existed: true, wasActive: true, ending: unseen}, vanished},
+		"the event of its end comes late":       {signs{recorded: suspected, ending: endedHere}, back},
+		"libvirt has forgotten the migration":   {signs{recorded: certain, activity: hypervisor.Off, ending: unseen}, away},
+		"status was lost":                       {signs{recorded: certain, ending: unseen}, away},
+		"on its way back":                       {signs{recorded: certain, activity: hypervisor.PausedByJob}, away},
+		"the way back failed":                   {signs{recorded: certain, activity: hypervisor.OffByCrash, ending: endedHere}, away},
+		"running here again":                    {signs{recorded: certain, activity: hypervisor.Running}, back},
+		"allowed to start":                      {signs{recorded: certain, activity: hypervisor.OffByMigration, consent: "t"}, here},
+		"allowed to start after an earlier one": {signs{recorded: certain, consent: "earlier"}, away},
+	} {
+		if got := tc.signs.whereabouts(); got != tc.want {
+			t.Errorf("%s: got %d, want %d", name, got, tc.want)
+		}
+	}
+}
+
+func TestAGuestStaysOffLongerWhileOthersStopToo(t *testing.T) {
+	const s = time.Second
+	type stop struct {
+		name string
+		at   time.Duration
+	}
+	// The guest in question is "a", which stops at zero.
+	for name, tc := range map[string]struct {
+		stops []stop
+		want  time.Duration
+	}{
+		"alone":                    {[]stop{{"a", 0}}, 5 * s},
+		"again":                    {[]stop{{"a", -10 * s}, {"a", 0}}, 5 * s},
+		"long after others":        {[]stop{{"b", -100 * s}, {"c", -90 * s}, {"a", 0}}, 5 * s},
+		"just after another":       {[]stop{{"b", -10 * s}, {"a", 0}}, 60 * s},
+		"just before another":      {[]stop{{"a", 0}, {"b", 3 * s}}, 63 * s},
+		"among guests without end": {[]stop{{"a", 0}, {"b", 280 * s}, {"c", 290 * s}}, 300 * s},
+	} {
+		var host hostStops
+		zero := time.Now()
+		for _, stop := range tc.stops {
+			host.add(stop.name, zero.Add(stop.at))
+		}
+		if got := host.pause(zero, zero); got != tc.want {
+			t.Errorf("%s: got %s, want %s", name, got, tc.want)
+		}
+	}
+	if got := new(hostStops).pause(time.Time{}, time.Now()); got != 0 {
+		t.Errorf("a guest that did not stop by itself waits %s", got)
+	}
+}

@@ -1,0 +1,73 @@
+package nic
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
+)
+
+// Cut is an interface of a running guest whose network was restarted under it. libvirt does not plug it back in.
+type Cut struct {
+	MAC, Network, Bridge string
+	// OnBridge is true for one that is plugged into the network's bridge already, and has yet to be given a port.
+	OnBridge bool
+}
+
+// checkPorts finds the interfaces that have lost their networks, and says so in words. Those that can be plugged back in are cut.
+func (d *discovery) checkPorts(ctx context.Context) (cut []Cut, reasons []string) {
+	for _, device := range nicxml.Devices(d.machine.Live) {
+		name := device.Network
+		if defined, _ := nicxml.Find(d.machine.devices(), device.MAC); name == "" && device.Bridge != "" {
+			name = defined.Network
+		}
+		if name == "" {
+			continue
+		}
+		d.s.WakeOnObject(hypervisor.KindNetwork, name)
+		revision := d.s.Conn.Revision(hypervisor.KindNetwork, name)
+		view, err := network.Recall(ctx, d.s.Conn, name)
+		switch {
+		case hypervisor.IgnoreNotFound(err) != nil:
+			d.failure = err
+		// A host's own bridge outlasts the network that stands for it.
+		case view == nil || !view.Current().OwnsBridge():
+		case device.Network == "":
+			if view.Live != nil && view.Live.Bridge() == device.Bridge {
+				cut = append(cut, Cut{MAC: device.MAC, Network: name, Bridge: device.Bridge, OnBridge: true})
+			}
+		case view.Live == nil:
+			reasons = append(reasons, fmt.Sprintf("interface %s is cut off: network %q is not running; start it, and the guest is plugged back in", device.MAC, name))
+		case !d.hasPort(ctx, view, device.Port, revision):
+			cut = append(cut, Cut{MAC: device.MAC, Network: name, Bridge: view.Live.Bridge()})
+			reasons = append(reasons, fmt.Sprintf("interface %s is cut off: network %q was restarted under the guest; unless the provider may plug it back in, restart the domain", device.MAC, name))
+		}
+	}
+	return cut, reasons
+}
+
+// hasPort asks the host once for each revision of the network. What cannot be told counts as there.
+func (d *discovery) hasPort(ctx context.Context, view *network.View, port string, revision uint64) bool {
+	g := d.guest
+	g.mu.Lock()
+	seenAt, seen := g.ports[port]
+	g.mu.Unlock()
+	if port == "" || seen && seenAt == revision {
+		return true
+	}
+	has, err := d.s.Conn.HasPort(ctx, view.Object, port)
+	if err != nil && !hypervisor.IsRefused(err) {
+		d.failure = err
+	}
+	if has {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.ports == nil {
+			g.ports = map[string]uint64{}
+		}
+		g.ports[port] = revision
+	}
+	return has || err != nil
+}
