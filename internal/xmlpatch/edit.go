@@ -13,7 +13,7 @@ import (
 // editor applies patches to one tree.
 type editor struct {
 	root *etree.Element
-	room int // bytes that may still be added
+	budget
 }
 
 func (e *editor) apply(patch v1alpha1.XMLPatch) error {
@@ -30,16 +30,18 @@ func (e *editor) apply(patch v1alpha1.XMLPatch) error {
 	switch {
 	case err != nil:
 		return err
+	case depthOf(e.root) > maxDepth:
+		return errTooDeep
 	case matched == 0 && !patch.Optional:
 		return errors.New("the path matches nothing in the rendered XML; correct it, or write optional: true (what libvirt fills in later cannot be matched)")
 	}
-	return declareNamespaces(e.root)
+	return e.declareNamespaces()
 }
 
 // find gives the elements at the end of steps. The document itself, which etree also takes for an element, is not one.
 func (e *editor) find(steps []step) []*etree.Element {
 	document := e.root.Parent()
-	return slices.DeleteFunc(follow(document, steps), func(match *etree.Element) bool { return match == document })
+	return slices.DeleteFunc(e.follow(document, steps), func(match *etree.Element) bool { return match == document })
 }
 
 func (e *editor) editAttributes(patch v1alpha1.XMLPatch, target path) (int, error) {
@@ -50,13 +52,15 @@ func (e *editor) editAttributes(patch v1alpha1.XMLPatch, target path) (int, erro
 	if patch.Op != v1alpha1.PatchSet {
 		matches = slices.DeleteFunc(matches, func(match *etree.Element) bool { return match.SelectAttr(target.attribute) == nil })
 	}
-	if err := e.spend(patch, len(matches)); err != nil {
+	if err := e.spend(patch, len(matches), 0); err != nil {
 		return 0, err
 	}
 	for _, match := range matches {
 		key := target.attribute
 		if present := match.SelectAttr(key); present != nil {
 			key = present.FullKey()
+		} else {
+			e.nodes++
 		}
 		if patch.Op == v1alpha1.PatchRemove {
 			match.RemoveAttr(key)
@@ -64,7 +68,7 @@ func (e *editor) editAttributes(patch v1alpha1.XMLPatch, target path) (int, erro
 			match.CreateAttr(key, *patch.Value)
 		}
 	}
-	return len(matches), nil
+	return len(matches), e.check()
 }
 
 func (e *editor) editElements(patch v1alpha1.XMLPatch, target path) (int, error) {
@@ -76,20 +80,23 @@ func (e *editor) editElements(patch v1alpha1.XMLPatch, target path) (int, error)
 		for _, match := range matches {
 			match.Parent().RemoveChild(match)
 		}
-		return len(matches), nil
+		return len(matches), e.check()
 	}
 	var lacking []*etree.Element
 	if patch.Op == v1alpha1.PatchSet {
 		lacking = e.parentsLacking(target.steps)
 	}
 	matched := len(matches) + len(lacking)
-	if err := e.spend(patch, matched); err != nil {
-		return 0, err
-	}
 	if patch.Value != nil {
+		if err := e.spend(patch, matched, len(lacking)); err != nil {
+			return 0, err
+		}
 		return matched, setText(matches, lacking, target.steps[len(target.steps)-1].text, *patch.Value)
 	}
 	fragment, err := parseFragment(patch.XML)
+	if err == nil {
+		err = e.spend(patch, matched, matched*countNodes(fragment))
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -117,16 +124,15 @@ func (e *editor) parentsLacking(steps []step) []*etree.Element {
 	})
 }
 
-func (e *editor) spend(patch v1alpha1.XMLPatch, matches int) error {
+func (e *editor) spend(patch v1alpha1.XMLPatch, matches, nodes int) error {
 	size := len(patch.XML)
 	if patch.Value != nil {
 		// The name of a new element or attribute comes from the path.
 		size += len(*patch.Value) + len(patch.Path)
 	}
-	if e.room -= size * matches; e.room < 0 {
-		return errTooLarge
-	}
-	return nil
+	e.bytes += size * matches
+	e.nodes += nodes
+	return e.check()
 }
 
 func setText(matches, lacking []*etree.Element, tag, text string) error {

@@ -44,22 +44,26 @@ func parseFragment(xml string) ([]*etree.Element, error) {
 }
 
 // declareNamespaces moves the declarations of libvirt's namespaces to the root, where libvirt prints them, and refuses a prefix that nothing declares.
-func declareNamespaces(root *etree.Element) error {
-	for _, element := range root.FindElements(".//*") {
+func (e *editor) declareNamespaces() error {
+	for _, element := range e.root.FindElements(".//*") {
+		e.work += visitWork
 		if element.Space == "" {
 			continue
+		}
+		if e.work += workOfTest(element); e.check() != nil {
+			break
 		}
 		declared := element.NamespaceURI()
 		known, isKnown := libvirtNamespaces[element.Space]
 		switch {
 		case isKnown && (declared == "" || declared == known):
 			element.RemoveAttr("xmlns:" + element.Space)
-			root.CreateAttr("xmlns:"+element.Space, known)
+			e.root.CreateAttr("xmlns:"+element.Space, known)
 		case declared == "":
 			return fmt.Errorf("the prefix of <%s> is not declared; add xmlns:%s='URI' to that element", element.FullTag(), element.Space)
 		}
 	}
-	return nil
+	return e.check()
 }
 
 func serialize(element *etree.Element) string {

@@ -26,6 +26,9 @@ type path struct {
 type step struct {
 	text     string
 	compiled etree.Path
+	// unfiltered is the step without its filters, of which it has at most this many.
+	unfiltered etree.Path
+	filters    int
 }
 
 func parsePath(text string) (path, error) {
@@ -46,7 +49,8 @@ func parsePath(text string) (path, error) {
 		if err != nil || (part != "" && !stepSyntax.MatchString(part)) {
 			return path{}, fmt.Errorf("cannot read the step %q; write a name or *, then filters such as [@type='file'], [serial='a'], [driver] or [2]", part)
 		}
-		parsed.steps = append(parsed.steps, step{text: part, compiled: compiled})
+		name, _, _ := strings.Cut(relative, "[")
+		parsed.steps = append(parsed.steps, step{text: part, compiled: compiled, unfiltered: etree.MustCompilePath(name), filters: strings.Count(part, "[")})
 	}
 	return parsed, nil
 }
@@ -72,13 +76,18 @@ func splitSteps(text string) []string {
 }
 
 // follow takes one step at a time and drops repeats after each. Given a whole path, etree needs exponential time for /*/../*/.. and the like.
-func follow(from *etree.Element, steps []step) []*etree.Element {
+// It gives nothing once the budget is spent.
+func (b *budget) follow(from *etree.Element, steps []step) []*etree.Element {
 	current := []*etree.Element{from}
 	for _, s := range steps {
 		var next []*etree.Element
 		seen := map[*etree.Element]bool{}
 		for _, element := range current {
+			if b.work += workOfStep(s, element); b.check() != nil {
+				return nil
+			}
 			for _, match := range element.FindElementsPath(s.compiled) {
+				b.work += visitWork
 				if !seen[match] {
 					seen[match] = true
 					next = append(next, match)

@@ -12,11 +12,6 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
-// maxAdded bounds the bytes that a list of patches may add. A patch applies to every match, so a short list could double the XML again and again.
-const maxAdded = 1 << 20
-
-var errTooLarge = fmt.Errorf("the patches add more than %d bytes of XML; narrow the path", maxAdded)
-
 // Apply patches doc, in order. On an error, which names the patch and the remedy, doc is as it was.
 func Apply(doc *etree.Document, patches []v1alpha1.XMLPatch) error {
 	if len(patches) == 0 {
@@ -26,7 +21,7 @@ func Apply(doc *etree.Document, patches []v1alpha1.XMLPatch) error {
 		return errors.New("there is no XML to patch")
 	}
 	patched := doc.Copy()
-	edit := &editor{root: patched.Root(), room: maxAdded}
+	edit := &editor{root: patched.Root()}
 	before := identity(edit.root)
 	for i, patch := range patches {
 		err := edit.apply(patch)
