@@ -101,6 +101,16 @@ func TestBrokenTransfersAreWorthARetry(t *testing.T) {
 	}
 }
 
+func TestAServerThatOnlyTricklesIsGivenUp(t *testing.T) {
+	trickle := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		for ticks := time.Tick(time.Millisecond); r.Context().Err() == nil; <-ticks {
+			_, _ = w.Write([]byte{0})
+			_ = http.NewResponseController(w).Flush()
+		}
+	})
+	wantFailure(t, image.Access{Patience: time.Second}, image.Source{URL: trickle}, broken, "less than 2Mi in 1s")
+}
+
 func TestErrorsHoldNoCredentials(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()

@@ -4,6 +4,7 @@ package image
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,9 @@ const (
 	MaxSize = 2 << 40
 	// defaultPatience is how long a server may send nothing.
 	defaultPatience = 2 * time.Minute
-	bufferSize      = 64 << 10
+	// minPerPatience is the least that a server must send in that time.
+	minPerPatience = 2 << 20
+	bufferSize     = 64 << 10
 )
 
 // Source says where an image is and how to get it.
@@ -40,7 +43,7 @@ type Access struct {
 	Dir string
 	// Proxy picks the proxy for a URL, or none. It may be nil.
 	Proxy func(*url.URL) (*url.URL, error)
-	// Patience is how long a server may send nothing. It defaults to two minutes.
+	// Patience is how long a server may take to send 2Mi. It defaults to two minutes.
 	Patience time.Duration
 }
 
@@ -99,7 +102,8 @@ func (i *Image) open(ctx context.Context, cancel context.CancelCauseFunc, access
 	if err != nil {
 		return err
 	}
-	dog := newWatchdog(access.Patience, cancel)
+	patience := cmp.Or(access.Patience, defaultPatience)
+	dog := newWatchdog(patience, cancel)
 	body, err := fetch(ctx, access, source, address)
 	dog.rest()
 	if err != nil {
@@ -109,7 +113,7 @@ func (i *Image) open(ctx context.Context, cancel context.CancelCauseFunc, access
 		cancel(nil)
 		_ = body.Close()
 	}
-	i.served = &servedReader{body: body, digest: digest, dog: dog, explain: func(err error) error { return explain(ctx, err) }}
+	i.served = &servedReader{body: body, digest: digest, dog: dog, pace: pace{period: patience}, explain: func(err error) error { return explain(ctx, err) }}
 
 	plain, compressed, err := decompress(bufio.NewReaderSize(i.served, bufferSize))
 	if err != nil {

@@ -2,7 +2,6 @@ package image
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/sha512"
@@ -21,6 +20,7 @@ type servedReader struct {
 	body     body
 	digest   *digest
 	dog      *watchdog
+	pace     pace
 	explain  func(error) error
 	received atomic.Int64
 	err      error
@@ -30,9 +30,13 @@ func (r *servedReader) Read(p []byte) (int, error) {
 	if r.err != nil {
 		return 0, r.err
 	}
+	asked := time.Now()
 	r.dog.watch()
 	n, err := r.body.Read(p)
 	r.dog.rest()
+	if err == nil {
+		err = r.pace.add(n, time.Since(asked))
+	}
 	r.digest.add(p[:n])
 	received := r.received.Add(int64(n))
 	if r.err = err; err != nil && !errors.Is(err, io.EOF) {
@@ -85,10 +89,27 @@ type watchdog struct {
 }
 
 func newWatchdog(patience time.Duration, cancel context.CancelCauseFunc) *watchdog {
-	patience = cmp.Or(patience, defaultPatience)
 	return &watchdog{patience, time.AfterFunc(patience, func() { cancel(fmt.Errorf("the server sent nothing for %s", patience)) })}
 }
 
 func (w *watchdog) watch() { w.timer.Reset(w.patience) }
 
 func (w *watchdog) rest() { w.timer.Stop() }
+
+// pace ends a transfer whose server is never silent but too slow ever to finish, since it holds one of its host's few places.
+// Only the time spent waiting for the server counts.
+type pace struct {
+	period, waited time.Duration
+	received       int
+}
+
+func (p *pace) add(n int, waited time.Duration) error {
+	p.received += n
+	if p.waited += waited; p.received >= minPerPatience {
+		p.received, p.waited = 0, 0
+	}
+	if p.waited >= p.period {
+		return fmt.Errorf("the server sent less than %dMi in %s, which is too slow: check the server and the link to it, or use a mirror", minPerPatience>>20, p.period)
+	}
+	return nil
+}
