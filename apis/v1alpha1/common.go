@@ -1,6 +1,7 @@
 package v1alpha1
 
 // AnnotationAdopt lets a resource take over an object on the host that it did not create, when set to "true".
+// It acts once: see Binding.AdoptUsed.
 const AnnotationAdopt = Group + "/adopt"
 
 // Binding is the part of status that ties a resource to one object on one host.
@@ -8,6 +9,15 @@ type Binding struct {
 	// Identity is where this resource found its object. A later change of name or host is refused.
 	// +optional
 	Identity *Identity `json:"identity,omitempty"`
+
+	// AdoptUsed is true once the resource has owned its object while it had the adopt annotation. The annotation then takes nothing more, until it is removed and added again.
+	// +optional
+	AdoptUsed bool `json:"adoptUsed,omitempty"`
+
+	// ConnectionSecret names the Secret that was last written. It is deleted when writeConnectionSecretToRef names another, or none.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	ConnectionSecret string `json:"connectionSecret,omitempty"`
 
 	// Selections are the choices that selectors made. Each holds until its selector changes.
 	// +optional

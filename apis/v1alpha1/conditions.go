@@ -14,6 +14,7 @@ const (
 	ReasonLost                 xpv2.ConditionReason = "Lost"
 	ReasonHostUnreachable      xpv2.ConditionReason = "HostUnreachable"
 	ReasonPoolUnresponsive     xpv2.ConditionReason = "PoolUnresponsive"
+	ReasonSecretNotWritten     xpv2.ConditionReason = "SecretNotWritten"
 )
 
 // Condition types beside Ready and Synced.

@@ -47,12 +47,25 @@ func sameHost(a, b v1alpha1.Identity) bool {
 
 // checkHost refuses to believe a host other than the one where the object was last seen.
 func (s *Session) checkHost() error {
-	was := s.resource.GetBinding().Identity
-	if was == nil || sameHost(*was, s.identity()) {
+	return judgeHost(s.noun(), s.resource.GetBinding().Identity, s.identity(), onlyObserves(s.resource))
+}
+
+// judgeHost decides for a resource whose own record is not on the host, since that record settles the question.
+// A new name and UUID at the old address may be the same machine or a replacement. Only a resource that changes nothing can ignore that.
+func judgeHost(noun string, was *v1alpha1.Identity, now v1alpha1.Identity, observes bool) error {
+	const forget = "set managementPolicies: [Observe] and delete this resource"
+	switch {
+	case was == nil || sameHost(*was, now):
 		return nil
+	case was.Address != now.Address || was.Daemon != now.Daemon:
+		return Invalid("%s %q is on %s at %s, but its provider config now leads to another host, %s at %s; point the config back, or, to forget the %s, %s",
+			noun, was.Name, was.Hostname, was.Address, now.Hostname, now.Address, noun, forget)
+	case observes:
+		return nil
+	default:
+		return Invalid("%s %q was on %s, but %s now answers as %s with a new UUID, and does not have this resource's %s; if that is another host, bring the first one back; if the %s is gone for good, %s, and then create it again",
+			noun, was.Name, was.Hostname, now.Address, now.Hostname, noun, noun, forget)
 	}
-	return Invalid("%s %q is on %s at %s, but its provider config now leads to another host, %s at %s; point the config back, or, to forget the %s, set managementPolicies: [Observe] and delete this resource",
-		s.noun(), was.Name, was.Hostname, was.Address, s.Conn.Facts().Hostname, s.Conn.Address(), s.noun())
 }
 
 // chooseName settles the libvirt name. A deleting resource removes the object that it had, whatever its annotation says now.

@@ -32,6 +32,7 @@ const (
 func (s *Session) Judge(ctx context.Context, recorded *owner.Owner) (Standing, error) {
 	if recorded != nil && *recorded == s.Owner {
 		s.ours = true
+		s.resource.GetBinding().AdoptUsed = asksToAdopt(s.resource)
 		return Ours, nil
 	}
 	if err := s.checkHost(); err != nil {
@@ -58,7 +59,11 @@ func (s *Session) Judge(ctx context.Context, recorded *owner.Owner) (Standing, e
 				what, whose, meta.AnnotationKeyExternalName)
 		}
 	}
-	if s.resource.GetAnnotations()[v1alpha1.AnnotationAdopt] != "true" {
+	if s.resource.GetBinding().AdoptUsed {
+		return 0, Conflict("%s was this resource's, but the one there now %s, and the annotation %s acts only once; to take it back, remove the annotation and add it again, or delete this resource, which leaves the %s as it is",
+			what, whose, v1alpha1.AnnotationAdopt, s.noun())
+	}
+	if !asksToAdopt(s.resource) {
 		return 0, Conflict("%s %s; choose another name with the annotation %s, read it with managementPolicies: [Observe], or take it over with the annotation %s: \"true\"",
 			what, whose, meta.AnnotationKeyExternalName, v1alpha1.AnnotationAdopt)
 	}
@@ -67,6 +72,10 @@ func (s *Session) Judge(ctx context.Context, recorded *owner.Owner) (Standing, e
 	}
 	s.ours = true
 	return Adopting, nil
+}
+
+func asksToAdopt(object client.Object) bool {
+	return object.GetAnnotations()[v1alpha1.AnnotationAdopt] == "true"
 }
 
 // heldInCluster says whether the recorded owner is another resource here that still means this object.

@@ -50,11 +50,9 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 		return p.whileDeleting(observation, err)
 	}
 
-	if publishErr := p.publish(ctx, p.kube, observation.Details); publishErr != nil {
-		// A secret that cannot be written keeps Ready false, but must not keep a machine from starting or stopping.
-		if p.ready = AsNotReady(publishErr); p.ready == nil {
-			return standStill, publishErr
-		}
+	// A secret that cannot be written keeps Ready false, but must not keep a machine from starting or stopping.
+	if state := p.publish(ctx, p.kube, observation.Details); state != nil && (p.ready == nil || !isFailure(conditionOf(p.ready))) {
+		p.ready = state
 	}
 	switch {
 	case err != nil:

@@ -32,6 +32,8 @@ type reconciler struct {
 	managed     reconcile.Reconciler
 	newExternal func(*Session) External
 	slots       slots
+	// vanished holds a Resource by its name.
+	vanished sync.Map
 
 	mu      sync.Mutex
 	enqueue func(reconcile.Request)
@@ -46,6 +48,8 @@ type tracked struct {
 	wokenAt atomic.Pointer[time.Time]
 	// hasNews is set from an announcement until the reconcile that follows it.
 	hasNews atomic.Bool
+	// adoptRemoved is set from a removal of the adopt annotation until the reconcile that follows it.
+	adoptRemoved atomic.Bool
 	// slot is the line whose slot was handed to this resource. The mutex of slots guards it.
 	slot *line
 	// written is the resource as last written, until the cache has caught up. The reconciler's mutex guards it.
@@ -122,9 +126,12 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	last, result, err := r.settle(ctx, req, t)
 	if last.released {
 		last.announce()
+		if r.vanished.CompareAndDelete(req.NamespacedName, stored) {
+			r.forget(req.NamespacedName, t)
+		}
 		return reconcile.Result{}, err
 	}
-	if err == nil {
+	if err == nil && r.vanishedAt(req.NamespacedName) != stored {
 		err = r.saveStatus(ctx, t, last)
 	}
 	if err != nil {
@@ -136,6 +143,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 // settle runs passes for as long as they change something, and gives the last.
 func (r *reconciler) settle(ctx context.Context, req reconcile.Request, t *tracked) (last *pass, result reconcile.Result, err error) {
 	current, wokenAt := t.stored, *t.wokenAt.Load()
+	if removed := t.adoptRemoved.Swap(false); current.GetBinding().AdoptUsed && (removed || !asksToAdopt(current)) {
+		current = clone(current)
+		current.GetBinding().AdoptUsed = false
+	}
 	for range maxPasses {
 		t.waiter.Reset()
 		last = &pass{kube: r.kube, newExternal: r.newExternal, Session: &Session{

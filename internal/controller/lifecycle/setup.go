@@ -109,8 +109,16 @@ func (r *reconciler) announcer() handler.Funcs {
 	}
 	return handler.Funcs{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { announce(e.Object) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { announce(e.Object) },
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) {
+			if r.noteVanished(e) {
+				q.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.Object)})
+			}
+			announce(e.Object)
+		},
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
+			if asksToAdopt(e.ObjectOld) && !asksToAdopt(e.ObjectNew) {
+				r.noteAdoptRemoved(client.ObjectKeyFromObject(e.ObjectNew), q)
+			}
 			r.cached(e.ObjectNew)
 			was, _ := e.ObjectOld.(Resource)
 			now, _ := e.ObjectNew.(Resource)
@@ -119,5 +127,15 @@ func (r *reconciler) announcer() handler.Funcs {
 				announce(now)
 			}
 		},
+	}
+}
+
+// noteAdoptRemoved lets the adopt annotation act again, even if it is back before the next reconcile.
+func (r *reconciler) noteAdoptRemoved(key client.ObjectKey, q queue) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if t := r.tracked[key]; t != nil {
+		t.adoptRemoved.Store(true)
+		q.Add(reconcile.Request{NamespacedName: key})
 	}
 }

@@ -2,8 +2,13 @@ package lifecycle
 
 import (
 	"slices"
+	"strings"
 	"sync"
 )
+
+// hostsPerNamespace is how many configs' worth of slots the ProviderConfigs of one namespace have between them.
+// A tenant can make any number of configs, and they must not add up to all the workers.
+const hostsPerNamespace = 4
 
 // slots limits the reconciles that run on each config. One that finds no slot gives its worker back and is woken later,
 // so a stalled host holds only a few workers however many resources it has.
@@ -15,9 +20,11 @@ type slots struct {
 }
 
 type line struct {
-	config  string
-	running int
-	waiting [polled + 1][]*tracked
+	config string
+	// namespace is empty for a ClusterProviderConfig.
+	namespace string
+	running   int
+	waiting   [polled + 1][]*tracked
 }
 
 // urgency is a resource's reason to wait in line. The lowest goes first.
@@ -48,6 +55,21 @@ func (l *line) drop(t *tracked) {
 	}
 }
 
+func (l *line) hasWaiting() bool {
+	return slices.ContainsFunc(l.waiting[:], func(queue []*tracked) bool { return len(queue) > 0 })
+}
+
+// pop takes the most urgent resource out of the line, if there is one.
+func (l *line) pop() *tracked {
+	for u, queue := range l.waiting {
+		if len(queue) > 0 {
+			l.waiting[u] = queue[1:]
+			return queue[0]
+		}
+	}
+	return nil
+}
+
 // take says whether the resource has a slot now, and whether that is one it had queued for.
 func (s *slots) take(config string, t *tracked, u urgency) (taken, queued bool) {
 	s.mu.Lock()
@@ -65,9 +87,12 @@ func (s *slots) take(config string, t *tracked, u urgency) (taken, queued bool) 
 	l := s.configs[config]
 	if l == nil {
 		l = &line{config: config}
+		if namespace, _, namespaced := strings.Cut(config, "/"); namespaced {
+			l.namespace = namespace
+		}
 		s.configs[config] = l
 	}
-	if l.running < s.limit {
+	if l.running < s.limit && s.runningIn(l.namespace) < hostsPerNamespace*s.limit {
 		l.running++
 		return true, false
 	}
@@ -82,17 +107,37 @@ func (s *slots) give(config string) {
 	s.handOn(s.configs[config])
 }
 
-func (s *slots) handOn(l *line) {
-	for u, queue := range l.waiting {
-		if len(queue) > 0 {
-			next := queue[0]
-			l.waiting[u] = queue[1:]
-			next.slot = l
-			next.enqueue()
-			return
+// runningIn counts the slots that a namespace's ProviderConfigs hold.
+func (s *slots) runningIn(namespace string) (running int) {
+	for _, l := range s.configs {
+		if namespace != "" && l.namespace == namespace {
+			running += l.running
 		}
 	}
-	if l.running--; l.running == 0 {
+	return running
+}
+
+// handOn passes a slot along its line. Among the configs of a namespace it goes to the one that holds fewest.
+func (s *slots) handOn(from *line) {
+	from.running--
+	var to *line
+	for _, l := range s.configs {
+		shares := l == from || l.namespace != "" && l.namespace == from.namespace
+		if shares && l.hasWaiting() && l.running < s.limit && (to == nil || l.running < to.running) {
+			to = l
+		}
+	}
+	if to != nil {
+		to.running++
+		next := to.pop()
+		next.slot = to
+		next.enqueue()
+	}
+	s.dropIfIdle(from)
+}
+
+func (s *slots) dropIfIdle(l *line) {
+	if l.running == 0 && !l.hasWaiting() {
 		delete(s.configs, l.config)
 	}
 }
@@ -103,6 +148,7 @@ func (s *slots) leave(t *tracked) {
 	defer s.mu.Unlock()
 	for _, l := range s.configs {
 		l.drop(t)
+		s.dropIfIdle(l)
 	}
 	if handed := t.slot; handed != nil {
 		t.slot = nil

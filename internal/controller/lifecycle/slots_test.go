@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 )
@@ -42,5 +43,35 @@ func TestSlotsAreHandedOnInOrderOfUrgency(t *testing.T) {
 	}
 	if len(s.configs) != 0 {
 		t.Errorf("slots are still held on %v", s.configs)
+	}
+}
+
+func TestTheConfigsOfANamespaceShareABoundedNumberOfSlots(t *testing.T) {
+	s := &slots{limit: 2}
+	var handed []string
+	take := func(config string) (*tracked, bool) {
+		r := &tracked{enqueue: func() { handed = append(handed, config) }}
+		taken, _ := s.take(config, r, unsettled)
+		return r, taken
+	}
+	for i := range hostsPerNamespace * s.limit {
+		if _, taken := take(fmt.Sprint("a/stalled", i/s.limit)); !taken {
+			t.Fatalf("slot %d was refused", i)
+		}
+	}
+	for config, want := range map[string]bool{"a/stalled0": false, "a/healthy": false, "b/healthy": true, "a": true} {
+		if _, taken := take(config); taken != want {
+			t.Errorf("%s got a slot: %t, want %t", config, taken, want)
+		}
+	}
+	gone, _ := take("a/gone")
+	if s.leave(gone); s.configs["a/gone"] != nil {
+		t.Error("an empty line is kept")
+	}
+	s.give("b/healthy")
+	s.give("a/stalled0")
+	s.give("a/stalled1")
+	if want := []string{"a/healthy", "a/stalled0"}; !slices.Equal(handed, want) {
+		t.Errorf("woke %v, want %v", handed, want)
 	}
 }

@@ -33,8 +33,15 @@ func (r *reconciler) load(ctx context.Context, key types.NamespacedName, t *trac
 	if err != nil {
 		return nil, err
 	}
-	if err := r.kube.Get(ctx, key, cached, client.UnsafeDisableDeepCopy); err != nil {
+	err = r.kube.Get(ctx, key, cached, client.UnsafeDisableDeepCopy)
+	switch gone := r.vanishedAt(key); {
+	case gone != nil && (kerrors.IsNotFound(err) || gone.GetUID() == cached.GetUID()):
+		return gone, nil
+	case err != nil:
 		return nil, err
+	case gone != nil:
+		// A new resource of that name is the same owner, and takes the object as it is.
+		r.vanished.CompareAndDelete(key, gone)
 	}
 	if isNewer(written, cached) {
 		return written, nil

@@ -18,7 +18,7 @@ import (
 func (s *Session) Secret(ctx context.Context, field, name string) (map[string][]byte, error) {
 	secret, err := s.secret(ctx, name)
 	if err != nil {
-		return nil, s.waitIfMissing(err, field, watched.KindSecret, name)
+		return nil, s.waitToRead(err, field, watched.KindSecret, name)
 	}
 	return secret.Data, nil
 }
@@ -37,7 +37,7 @@ func (s *Session) ConfigMapKey(ctx context.Context, field string, ref v1alpha1.K
 	s.WakeOn(wake.Resource(watched.KindConfigMap, s.Owner.Namespace, ref.Name))
 	configMap, err := s.runtime.Watched.ConfigMap(ctx, client.ObjectKey{Namespace: s.Owner.Namespace, Name: ref.Name})
 	if err != nil {
-		return nil, s.waitIfMissing(err, field, watched.KindConfigMap, ref.Name)
+		return nil, s.waitToRead(err, field, watched.KindConfigMap, ref.Name)
 	}
 	data := map[string][]byte{}
 	maps.Copy(data, configMap.BinaryData)
@@ -52,11 +52,12 @@ func (s *Session) secret(ctx context.Context, name string) (*corev1.Secret, erro
 	return s.runtime.Watched.Secret(ctx, client.ObjectKey{Namespace: s.Owner.Namespace, Name: name})
 }
 
-func (s *Session) waitIfMissing(err error, field, kind, name string) error {
+// waitToRead makes any failure to read a state to wait in, which leaves a machine free to stop.
+func (s *Session) waitToRead(err error, field, kind, name string) error {
 	if kerrors.IsNotFound(err) {
 		return Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, name, s.Owner.Namespace)
 	}
-	return err
+	return Waiting("%s: %v; check the %s's name, and that the provider may read it", field, err, kind)
 }
 
 func pick(data map[string][]byte, field, kind string, ref v1alpha1.KeyReference) ([]byte, error) {

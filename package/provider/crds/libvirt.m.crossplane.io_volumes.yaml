@@ -502,6 +502,11 @@ spec:
           status:
             description: Status is the observed state.
             properties:
+              adoptUsed:
+                description: AdoptUsed is true once the resource has owned its object
+                  while it had the adopt annotation. The annotation then takes nothing
+                  more, until it is removed and added again.
+                type: boolean
               atProvider:
                 description: AtProvider is the volume as the host reports it.
                 properties:
@@ -585,6 +590,12 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              connectionSecret:
+                description: ConnectionSecret names the Secret that was last written.
+                  It is deleted when writeConnectionSecretToRef names another, or
+                  none.
+                maxLength: 253
+                type: string
               identity:
                 description: Identity is where this resource found its object. A later
                   change of name or host is refused.
