@@ -6,9 +6,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net"
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
@@ -55,6 +58,27 @@ func TestAStalledHostHoldsUpNoOther(t *testing.T) {
 
 	p.cut()
 	stalled.Eventually(allReady(stalled, waiting...))
+}
+
+func TestOneNamespacesStallingConfigsHoldUpNoOther(t *testing.T) {
+	tenant, other := harness.New(t), harness.New(t)
+	runProviderWith(t, "--call-timeout=1h", "--max-reconcile-rate=1")
+	// The kernel accepts connections for it, and nobody answers them until it closes.
+	silent, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Must(t, err)
+	defer silent.Close()
+
+	// They outnumber the controller's workers.
+	for i, volume := range blankVolumes(tenant, "stalled", 34) {
+		config := &v1alpha1.ProviderConfig{ObjectMeta: tenant.Meta(fmt.Sprint("config", i))}
+		config.Spec.URI = "qemu+tcp://" + silent.Addr().String() + "/system"
+		stalled, _ := volume.(*v1alpha1.Volume)
+		stalled.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: "ProviderConfig", Name: config.Name}
+		tenant.Create(config, stalled)
+	}
+	healthy := blankVolumes(other, "healthy", 1)
+	other.Create(objects(healthy)...)
+	other.Eventually(allReady(other, healthy...))
 }
 
 func TestDropsAndStallsEndInTimeoutsAndLeaveNothingBehind(t *testing.T) {

@@ -3,6 +3,7 @@
 package lifecycle
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
 var (
@@ -134,5 +137,48 @@ func TestAnObserverWaitsForAnObjectAndMakesNone(t *testing.T) {
 		k.wantGone(t, e, observer.GetName())
 		k.byHand(e, observer)
 		e.WaitReady(observer)
+	})
+}
+
+// takeOver does on the host what another cluster's adoption does: it puts that cluster's ownerID into the record.
+func takeOver(t *testing.T, e *harness.Env, r lifecycle.Resource) {
+	t.Helper()
+	var dump, define []string
+	switch r.(type) {
+	case *v1alpha1.Domain:
+		dump, define = []string{"dumpxml", r.GetName()}, []string{"define"}
+	case *v1alpha1.Network:
+		dump, define = []string{"net-dumpxml", "--inactive", r.GetName()}, []string{"net-define"}
+	case *v1alpha1.Pool:
+		dump, define = []string{"secret-dumpxml", owner.PoolRecordUUID(r.GetName())}, []string{"secret-define"}
+	default:
+		dump, define = []string{"secret-dumpxml", owner.VolumeRecordUUID(e.SharedPool(), r.GetName())}, []string{"secret-define"}
+	}
+	xml := strings.ReplaceAll(e.Virsh(dump...), "&quot;", `"`)
+	harness.Must(t, harness.Contains(xml, `"id":"default"`))
+	e.VirshXML(strings.Replace(xml, `"id":"default"`, `"id":"other"`, 1), define...)
+	e.Update(r, func() { annotate(r, "look", r.GetResourceVersion()) })
+}
+
+func TestTheAdoptAnnotationActsOnce(t *testing.T) {
+	t.Parallel()
+	forEachKind(t, func(t *testing.T, e *harness.Env, k kind) {
+		r := k.build(e)
+		k.byHand(e, r)
+		annotate(r, v1alpha1.AnnotationAdopt, "true")
+		e.Create(r)
+		e.WaitReady(r)
+
+		takeOver(t, e, r)
+		e.WaitReason(r, v1alpha1.ReasonConflict, `"other"`, "remove the annotation and add it again")
+		e.Update(r, func() { meta.RemoveAnnotations(r, v1alpha1.AnnotationAdopt) })
+		e.Update(r, func() { annotate(r, v1alpha1.AnnotationAdopt, "true") })
+		e.WaitReady(r)
+
+		takeOver(t, e, r)
+		e.WaitReason(r, v1alpha1.ReasonConflict, "delete this resource")
+		unchanged := k.keep(t, e, r.GetName())
+		e.Remove(r)
+		unchanged()
 	})
 }

@@ -67,6 +67,9 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 		p.setReady(xpv2.Available())
 	case observation.Exists && p.resource.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue:
 		// It stays Ready, for its earlier generation, until the update is through.
+	case observation.Exists && p.resource.GetManagedStatus().ObservedGeneration > 0:
+		// It has been Ready before, so it is not being created.
+		p.setReady(xpv2.Unavailable())
 	default:
 		p.setReady(xpv2.Creating())
 	}
