@@ -7,6 +7,7 @@ export RAPID_SEED ?= 1
 
 BIN := .lab/bin
 LAB := $(BIN)/lab
+PACKAGES := .lab/xpkg
 
 # Packages and flags for the end-to-end tests, as in: make e2e E2E='./cluster/test/network -run Reservation'
 E2E ?= $(filter-out %/realhosts,$(wildcard ./cluster/test/*))
@@ -18,7 +19,7 @@ FAULTS ?= 200
 SEED ?= 0
 
 .NOTPARALLEL:
-.PHONY: help demo test unit e2e test-hosts lab-up lab-down generate lint xpkg publish bench soak $(LAB)
+.PHONY: help demo test unit e2e test-hosts lab-up lab-down generate lint xpkg publish bench soak $(LAB) $(PACKAGES)
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -32,14 +33,13 @@ unit: $(LAB) ## Run the tests that need no lab.
 	@$(LAB) prepare tests
 	go test -vet=off ./...
 
-e2e: $(LAB) ## Run the end-to-end tests in a new lab, with the race detector in the provider.
-	go build -o $(BIN)/xpkg ./cluster/xpkg
-	$(BIN)/xpkg build --arch amd64 --registry 127.0.0.1:5000/lab --output .lab/xpkg
+e2e: $(LAB) $(PACKAGES) ## Run the end-to-end tests in a new lab, with the race detector in the provider.
 	$(LAB) test -- $(E2E)
 
-test-hosts: $(LAB) ## Run the slow tests, on a stock Debian 13 machine and on Ceph.
+test-hosts: $(LAB) $(PACKAGES) ## Run the slow tests: on a stock Debian 13 machine, on Ceph and under a kubelet.
 	@$(LAB) prepare hosts
-	LAB_PATIENCE=$${LAB_PATIENCE:-10m} $(LAB) test -- ./cluster/test/realhosts -timeout=1h $(HOSTS)
+	@$(LAB) prepare kubelet
+	LAB_KUBELET=true LAB_PATIENCE=$${LAB_PATIENCE:-10m} $(LAB) test -- ./cluster/test/packaging ./cluster/test/realhosts -timeout=1h $(HOSTS)
 
 lab-up: $(LAB) ## Start a new lab with the current code.
 	@$(LAB) up
@@ -73,3 +73,7 @@ soak: $(LAB) ## Make random changes through FAULTS faults. SEED repeats a run.
 
 $(LAB):
 	@go build -o $@ ./cluster/lab
+
+$(PACKAGES):
+	go build -o $(BIN)/xpkg ./cluster/xpkg
+	$(BIN)/xpkg build --arch amd64 --registry 127.0.0.1:5000/lab --output $@

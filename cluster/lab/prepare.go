@@ -23,7 +23,7 @@ exec "$(dirname "$0")/bin/lab" exec "$@"
 `
 
 type prepareCommand struct {
-	Parts []string `arg:"" enum:"lab,tests,hosts,linter,generators" help:"What to prepare: lab, tests, hosts (Debian 13, Ceph and stock), linter or generators."`
+	Parts []string `arg:"" enum:"lab,tests,hosts,kubelet,linter,generators" help:"What to prepare: lab, tests, hosts (Debian 13, Ceph and stock), kubelet, linter or generators."`
 }
 
 func (c *prepareCommand) Run(ctx context.Context, dir layout.Dir) error {
@@ -51,6 +51,8 @@ func prepare(ctx context.Context, dir layout.Dir, parts ...string) error {
 			})
 		case "hosts":
 			group.Go(func() error { return prepareRealHosts(ctx, cache) })
+		case "kubelet":
+			group.Go(func() error { return prepareKubelet(ctx, dir, cache) })
 		case "linter":
 			group.Go(func() error { return tools.Linter().Install(ctx, cache, bin) })
 		case "generators":
@@ -108,6 +110,14 @@ func prepareRealHosts(ctx context.Context, cache tools.Cache) error {
 	}
 	_, err := guest.BuildHost(ctx, cache)
 	return err
+}
+
+func prepareKubelet(ctx context.Context, dir layout.Dir, cache tools.Cache) error {
+	unpacked, err := tools.ContainerRuntime(ctx, cache)
+	if err != nil {
+		return err
+	}
+	return errors.Join(tools.Link(unpacked, dir.Path(layout.Runtime)), tools.Kubelet().Install(ctx, cache, dir.Path(layout.Bin)))
 }
 
 func prepareCrossplane(ctx context.Context, dir layout.Dir, cache tools.Cache) error {

@@ -21,6 +21,9 @@ import (
 
 const loopback = "127.0.0.1"
 
+// ServiceAddress is where pods look for the API server, at port 443.
+const ServiceAddress = "10.96.0.1"
+
 // Offsets from Cluster.BasePort.
 const (
 	apiPort = iota
@@ -39,6 +42,8 @@ type Cluster struct {
 	Dir string
 	// BasePort is the API server's port on loopback. The cluster takes the next five too.
 	BasePort int
+	// Pods gives each pod its service account's token, for a cluster that a node joins.
+	Pods bool
 }
 
 // Main is the cluster that kubectl reaches in the lab.
@@ -96,7 +101,7 @@ contexts: [{name: lab, context: {cluster: lab, user: admin}}]
 `
 
 func (c Cluster) writeCredentials(token string) error {
-	if err := pki.SaveNew(c.pki(), loopback, "apiserver", "service-accounts", "crossplane", "function"); err != nil {
+	if err := pki.SaveNewFor(c.pki(), []string{loopback, ServiceAddress}, "apiserver", "service-accounts", "crossplane", "function"); err != nil {
 		return err
 	}
 	kubeconfig := fmt.Appendf(nil, kubeconfigFormat, c.address(apiPort), c.pki("apiserver", pki.CAFile), token)
@@ -119,6 +124,10 @@ func (c Cluster) etcd() process.Service {
 }
 
 func (c Cluster) apiServer(token string) process.Service {
+	admission := "--disable-admission-plugins=ServiceAccount"
+	if c.Pods {
+		admission = "--enable-admission-plugins=ServiceAccount"
+	}
 	return process.Service{
 		Name: c.Prefix + "kube-apiserver",
 		Argv: []string{
@@ -130,7 +139,7 @@ func (c Cluster) apiServer(token string) process.Service {
 			"--service-account-issuer=https://kubernetes.default.svc",
 			"--service-account-key-file=" + c.pki("service-accounts", pki.CertFile),
 			"--service-account-signing-key-file=" + c.pki("service-accounts", pki.KeyFile),
-			"--disable-admission-plugins=ServiceAccount",
+			admission,
 		},
 		Ready: process.Answers("https://"+c.address(apiPort)+"/readyz",
 			"--cacert", c.pki("apiserver", pki.CAFile), "--header", "Authorization: Bearer "+token),
@@ -140,19 +149,28 @@ func (c Cluster) apiServer(token string) process.Service {
 // StartControllers starts the controllers that delete dependents and namespaces, and that merge
 // cluster roles. The garbage collector notices a later kind only after up to 30 s, so start it last.
 func (c Cluster) StartControllers(ctx context.Context) error {
+	return c.controllers("kube-controller-manager", "garbagecollector,namespace,clusterrole-aggregation").Start(ctx)
+}
+
+// StartPodControllers starts the controllers that turn a Deployment into pods which trust the API server.
+func (c Cluster) StartPodControllers(ctx context.Context) error {
+	return c.controllers("pod-controllers", "deployment,replicaset,root-ca-cert-publisher").Start(ctx)
+}
+
+func (c Cluster) controllers(service, names string) process.Service {
 	return process.Service{
-		Name: c.Prefix + "kube-controller-manager",
+		Name: c.Prefix + service,
 		Argv: []string{
 			"kube-controller-manager", "--kubeconfig=" + c.Kubeconfig(), "--leader-elect=false", "--secure-port=0",
-			"--controllers=garbagecollector,namespace,clusterrole-aggregation", "--kube-api-qps=1000", "--kube-api-burst=2000",
+			"--controllers=" + names, "--root-ca-file=" + c.pki("apiserver", pki.CAFile), "--kube-api-qps=1000", "--kube-api-burst=2000",
 		},
-	}.Start(ctx)
+	}
 }
 
 // Kill ends all of the cluster's services.
 func (c Cluster) Kill(ctx context.Context) error {
 	var err error
-	for _, name := range slices.Backward([]string{"etcd", "kube-apiserver", "kube-controller-manager", "crossplane", "function-go-templating"}) {
+	for _, name := range slices.Backward([]string{"etcd", "kube-apiserver", "kube-controller-manager", "pod-controllers", "crossplane", "function-go-templating"}) {
 		err = errors.Join(err, process.Service{Name: c.Prefix + name}.Kill(ctx))
 	}
 	return err

@@ -21,7 +21,7 @@ func BuildGRUB(ctx context.Context, cache tools.Cache) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return cache.Ensure(entryFor("grub", filepath.Base(small), grubConfig), func(dir string) error {
+	return cache.Ensure(tools.EntryFor("grub", filepath.Base(small), grubConfig), func(dir string) error {
 		return inScratch(dir, func(scratch string) error { return buildGRUB(ctx, small, dir, scratch) })
 	})
 }
@@ -29,7 +29,7 @@ func BuildGRUB(ctx context.Context, cache tools.Cache) (string, error) {
 // buildGRUB does by hand what grub-install does, which would need a mounted disk.
 func buildGRUB(ctx context.Context, small, dir, scratch string) error {
 	in := func(name string) string { return filepath.Join(scratch, name) }
-	if err := unpack(ctx, scratch, scratch, "grub-common", "grub-pc-bin"); err != nil {
+	if err := tools.Unpack(ctx, scratch, scratch, "grub-common", "grub-pc-bin"); err != nil {
 		return err
 	}
 	modules, disk := in("boot/grub/i386-pc"), in("disk")

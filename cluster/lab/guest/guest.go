@@ -47,12 +47,6 @@ func version(name string, files fs.FS, settings ...string) (string, error) {
 	return fmt.Sprintf("%s-%x", name, hash.Sum(nil)[:6]), err
 }
 
-// entryFor is version for an image that is built from settings alone.
-func entryFor(name string, settings ...string) string {
-	sum := sha256.Sum256(fmt.Append(nil, settings))
-	return fmt.Sprintf("%s-%x", name, sum[:6])
-}
-
 // writeBootDisk makes a raw FAT disk that boots the kernel and initrd in dir. It needs no mount, so no root.
 func writeBootDisk(ctx context.Context, disk, dir, kernelArgs string) error {
 	config := filepath.Join(filepath.Dir(disk), "syslinux.cfg")

@@ -25,12 +25,12 @@ var hostHooks = []string{
 	`--setup-hook=mkdir -p "$1"/etc/initramfs-tools/conf.d "$1"/usr/share/initramfs-tools/modules.d`,
 	`--setup-hook=echo MODULES=list >"$1"/etc/initramfs-tools/conf.d/lab`,
 	`--setup-hook=printf '%s\n' virtio_pci virtio_blk ext4 crc32c >"$1"/usr/share/initramfs-tools/modules.d/lab`,
-	`--customize-hook=printf '%s\n' '[Match]' 'Type=ether' 'Driver=virtio_net' '[Network]' 'Address=10.0.2.15/24' >"$1"/etc/systemd/network/lab.network`,
+	`--customize-hook=printf '%s\n' '[Match]' 'Type=ether' 'Driver=virtio_net' '[Network]' 'Address=10.0.2.15/24' 'Gateway=10.0.2.2' >"$1"/etc/systemd/network/lab.network`,
 	`--customize-hook=chroot "$1" systemctl enable systemd-networkd`,
 }
 
 func hostEntry() string {
-	return entryFor("debian-13-host", strings.Join(hostPackages, ","), strings.Join(hostHooks, "\n"))
+	return tools.EntryFor("debian-13-host", strings.Join(hostPackages, ","), strings.Join(hostHooks, "\n"))
 }
 
 // FindHost returns the cache folder that BuildHost has filled. It needs no network, so it works inside the lab.

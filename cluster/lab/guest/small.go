@@ -80,21 +80,7 @@ func unpackPackages(ctx context.Context, scratch, target string) error {
 	if err != nil || kernel == nil {
 		return errors.Join(errors.New("apt does not know Debian's linux-image-cloud-amd64; run apt-get update"), err)
 	}
-	return unpack(ctx, scratch, target, kernel[1], "qemu-guest-agent", "busybox-static")
-}
-
-// unpack downloads Debian's packages to scratch, and puts their files under target.
-func unpack(ctx context.Context, scratch, target string, packages ...string) error {
-	download := process.Command(ctx, append([]string{"apt-get", "download"}, packages...)...)
-	download.Dir = scratch
-	if _, err := process.Output(download); err != nil {
-		return fmt.Errorf("%w\nIf the package lists are old, run apt-get update", err)
-	}
-	debs, err := fs.Glob(os.DirFS(scratch), "*.deb")
-	for _, deb := range debs {
-		err = errors.Join(err, process.Run(ctx, "dpkg-deb", "--extract", filepath.Join(scratch, deb), target))
-	}
-	return err
+	return tools.Unpack(ctx, scratch, target, kernel[1], "qemu-guest-agent", "busybox-static")
 }
 
 // findOne returns the first match of any of the patterns under dir.

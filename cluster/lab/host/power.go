@@ -58,6 +58,9 @@ func Register(name string, options Options) (*Host, error) {
 		return nil, fmt.Errorf("host %s exists already", name)
 	}
 	h := &Host{Options: options, Name: name, UUID: uuid.NewString()}
+	if h.Stock && !slices.ContainsFunc(others, func(other *Host) bool { return other.UUID == templateUUID }) {
+		h.UUID = templateUUID
+	}
 	for slices.ContainsFunc(others, func(other *Host) bool { return other.Index == h.Index }) {
 		h.Index++
 	}

@@ -6,17 +6,18 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/guest"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/tools"
 )
 
 // What a host with Options.Stock has. Its NFS server and iSCSI target are on its own loopback.
@@ -34,20 +35,42 @@ const (
 	ISCSIPassword = "lab-chap-secret"
 )
 
-// stockPatience bounds a boot, which takes a minute on an idle machine and many on a busy one.
-const stockPatience = 15 * time.Minute
+// A stock machine takes minutes to boot and prepare. So that is done once, and the cache keeps the running
+// machine as a template. Every stock host starts from a copy of its disks.
+const (
+	// templateUUID goes to one host of a lab at a time. That host resumes the template's memory too, and others boot.
+	templateUUID = "6c616220-7374-4f63-ab20-686f73740001"
+	snapshotName = "prepared"
+
+	// stockPatience bounds a boot on a busy machine.
+	stockPatience = 15 * time.Minute
+)
+
+// The files of the template, and of each stock host.
+const (
+	rootDisk = "root.qcow2"
+	lvmDisk  = "lvm.qcow2"
+	sshKey   = "ssh-key"
+)
+
+// stockHardware has a CPU that gives the machine a /dev/kvm of its own, without the features that are slow to emulate.
+const stockHardware = "-machine q35 -accel tcg -cpu max,la57=off,erms=off,avx=off,avx2=off -m 3072 -device virtio-rng-pci"
+
+// stockKernelArgs leave out Ceph, which is in the root for other hosts, and what only delays the boot.
+const stockKernelArgs = guest.KernelArgs + " root=/dev/vda rw systemd.ssh_auto=no" +
+	" systemd.default_timeout_start_sec=900 systemd.default_device_timeout_sec=900" +
+	" systemd.mask=ceph.target systemd.mask=ceph-crash.service systemd.mask=rbdmap.service systemd.mask=smartmontools.service" +
+	" systemd.mask=systemd-networkd-wait-online.service systemd.mask=timers.target systemd.mask=e2scrub_reap.service"
+
+const monitorSocket = "/run/monitor"
 
 //go:embed stock.sh
 var stockScript string
 
-// SSHKeyFile holds the private key of a stock host's StockUser and root.
-func (h *Host) SSHKeyFile() string { return h.path("ssh-key") }
-
-// KnownHostsFile holds a stock host's own key.
-func (h *Host) KnownHostsFile() string { return h.path("known_hosts") }
-
-// SSHURI reaches a stock host's daemon as StockUser.
-func (h *Host) SSHURI() string { return "qemu+ssh://" + StockUser + "@" + h.Address() + "/system" }
+var prepareStock = []string{
+	"env", "STOCK_USER=" + StockUser, "VOLUME_GROUP=" + VolumeGroup, "NFS_EXPORT=" + NFSExport, "NFS_SQUASHED_EXPORT=" + NFSSquashedExport,
+	"ISCSI_TARGET=" + ISCSITarget, "ISCSI_USER=" + ISCSIUser, "ISCSI_PASSWORD=" + ISCSIPassword, "sh", "-c", stockScript,
+}
 
 // bootStock runs in the host's sandbox, where it starts the emulator that holds the machine.
 func (h *Host) bootStock(ctx context.Context) error {
@@ -55,88 +78,105 @@ func (h *Host) bootStock(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := os.Stat(h.SSHKeyFile()); err != nil {
-		err := process.RunAll(ctx,
-			[]string{"qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", filepath.Join(built, guest.HostRoot), h.path("root.qcow2")},
-			[]string{"truncate", "--size=8G", h.path("lvm.img")},
-			[]string{"ssh-keygen", "-t", "ed25519", "-N", "", "-f", h.SSHKeyFile()},
-		)
-		if err != nil {
+	var flags []string
+	if _, err := os.Stat(h.path(rootDisk)); err != nil {
+		if err := h.copyTemplate(ctx, built); err != nil {
 			return err
 		}
+		if h.UUID == templateUUID {
+			flags = []string{"-loadvm", snapshotName}
+		}
 	}
-	key, err := os.ReadFile(h.SSHKeyFile() + ".pub")
+	if err := h.startMachine(ctx, built, h.UUID, flags...); err != nil {
+		return err
+	}
+	// A resumed machine has the template's name and time.
+	return h.Run(ctx, "sh", "-ec", `hostname "$0"; date --set "@$1"; systemctl is-system-running --wait || true`, h.Name, fmt.Sprint(time.Now().Unix()))
+}
+
+func (h *Host) copyTemplate(ctx context.Context, built string) error {
+	qemu, err := process.Output(process.Command(ctx, "qemu-system-x86_64", "--version"))
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(os.MkdirAll(h.path("run"), 0o755), h.emulator(built, key).Start(ctx)); err != nil {
+	entry := tools.EntryFor("stock", append([]string{built, qemu, stockHardware, stockKernelArgs}, prepareStock...)...)
+	template, err := tools.Cache(layout.Cache).Ensure(entry, func(dir string) error { return h.makeTemplate(ctx, built, dir) })
+	if err != nil {
 		return err
 	}
-	if err := h.logIn(ctx); err != nil {
-		return fmt.Errorf("%w\nThe end of the machine's console:\n%s", err, process.Tail(h.LogPath("machine")))
-	}
-	return h.Run(ctx, "env", "STOCK_USER="+StockUser, "VOLUME_GROUP="+VolumeGroup, "NFS_EXPORT="+NFSExport, "NFS_SQUASHED_EXPORT="+NFSSquashedExport,
-		"ISCSI_TARGET="+ISCSITarget, "ISCSI_USER="+ISCSIUser, "ISCSI_PASSWORD="+ISCSIPassword, "sh", "-c", stockScript)
+	return process.Run(ctx, "cp", "--recursive", template+"/.", h.path(""))
 }
 
-// emulator has a CPU that gives the machine a /dev/kvm of its own. Its only way in or out is SSH.
-func (h *Host) emulator(built string, authorizedKey []byte) process.Service {
-	kernelArgs := []string{
-		guest.KernelArgs, "root=/dev/vda rw", "systemd.hostname=" + h.Name,
-		"systemd.set_credential_binary=ssh.authorized_keys.root:" + base64.StdEncoding.EncodeToString(authorizedKey),
-		"systemd.default_timeout_start_sec=" + fmt.Sprint(stockPatience.Seconds()),
-		// Ceph is in the root for other hosts, and the rest only delays the boot.
-		"systemd.mask=ceph.target systemd.mask=ceph-crash.service systemd.mask=systemd-networkd-wait-online.service systemd.mask=timers.target",
+// makeTemplate boots and prepares a machine in this host's place, and moves its files to dir.
+func (h *Host) makeTemplate(ctx context.Context, built, dir string) error {
+	err := process.RunAll(ctx,
+		[]string{"qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", filepath.Join(built, guest.HostRoot), h.path(rootDisk)},
+		[]string{"qemu-img", "create", "-f", "qcow2", h.path(lvmDisk), "8G"},
+		[]string{"ssh-keygen", "-t", "ed25519", "-N", "", "-f", h.path(sshKey)},
+	)
+	if err != nil {
+		return err
 	}
-	return h.service("machine",
-		"qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial", "file:/dev/stdout", "-uuid", h.UUID,
-		"-machine", "q35", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "3072", "-device", "virtio-rng-pci",
-		"-kernel", filepath.Join(built, guest.Kernel), "-initrd", filepath.Join(built, guest.Initrd), "-append", strings.Join(kernelArgs, " "),
-		"-drive", "if=virtio,cache=unsafe,format=qcow2,file="+h.path("root.qcow2"),
-		"-drive", "if=virtio,cache=unsafe,format=raw,file="+h.path("lvm.img"),
-		"-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:"+h.Address()+":22-:22")
+	if err := h.startMachine(ctx, built, templateUUID); err != nil {
+		return err
+	}
+	if err := process.RunAll(ctx, h.overSSH(prepareStock), h.ssh("-O", "exit")); err != nil {
+		return err
+	}
+	if err := saveAndQuit(ctx); err != nil {
+		return err
+	}
+	return errors.Join(h.service("machine").Stop(ctx), os.RemoveAll(h.path("run")),
+		process.Run(ctx, "mv", h.path(rootDisk), h.path(lvmDisk), h.path(sshKey), h.path(sshKey+".pub"), dir))
 }
 
-// logIn opens the one connection that all later commands share, since a login takes seconds under emulation.
-// It also brings the daemon's socket to where other hosts have theirs, and it ends with the sandbox.
-func (h *Host) logIn(ctx context.Context) error {
-	return process.AwaitFor(ctx, stockPatience, func(ctx context.Context) error {
-		return process.Run(ctx, h.ssh("-o", "ControlMaster=yes", "-o", "ControlPersist=yes", "-o", "ConnectTimeout=20",
-			"-N", "-L", h.Socket()+":/run/libvirt/libvirt-sock")...)
+// saveAndQuit has the emulator keep the machine's memory in its disks, and end.
+func saveAndQuit(ctx context.Context) error {
+	monitor, err := new(net.Dialer).DialContext(ctx, "unix", monitorSocket)
+	if err != nil {
+		return err
+	}
+	defer monitor.Close()
+	if _, err := io.WriteString(monitor, "stop\nsavevm "+snapshotName+"\nquit\n"); err != nil {
+		return err
+	}
+	// The emulator can end before it has read the last byte, which resets the connection.
+	if said, _ := io.ReadAll(monitor); strings.Contains(string(said), "Error") {
+		return fmt.Errorf("save the machine: %s", said)
+	}
+	return nil
+}
+
+// startMachine returns when root has logged in. The machine's only way in or out is SSH.
+func (h *Host) startMachine(ctx context.Context, built, uuid string, flags ...string) error {
+	key, err := os.ReadFile(h.path(sshKey + ".pub"))
+	if err != nil {
+		return err
+	}
+	credential := "systemd.set_credential_binary=ssh.authorized_keys.root:" + base64.StdEncoding.EncodeToString(key)
+	emulator := h.service("machine", slices.Concat([]string{
+		"qemu-system-x86_64", "-nodefaults", "-display", "none", "-serial", "stdio", "-monitor", "unix:" + monitorSocket + ",server=on,wait=off",
+		"-kernel", filepath.Join(built, guest.Kernel), "-initrd", filepath.Join(built, guest.Initrd), "-uuid", uuid,
+		"-append", stockKernelArgs + " systemd.hostname=" + h.Name + " " + credential,
+		"-drive", "if=virtio,cache=unsafe,format=qcow2,file=" + h.path(rootDisk),
+		"-drive", "if=virtio,cache=unsafe,format=qcow2,file=" + h.path(lvmDisk),
+		"-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:" + h.Address() + ":22-:22",
+	}, strings.Fields(stockHardware), flags)...)
+	if err := errors.Join(os.MkdirAll(h.path("run"), 0o755), emulator.Start(ctx)); err != nil {
+		return err
+	}
+	handle, err := emulator.Handle()
+	if err != nil {
+		return err
+	}
+	err = process.AwaitFor(ctx, stockPatience, func(ctx context.Context) error {
+		if !handle.Alive() {
+			return process.Fatal(errors.New("the emulator exited"))
+		}
+		return h.logIn(ctx)
 	})
-}
-
-func (h *Host) ssh(flags ...string) []string {
-	argv := []string{
-		"ssh", "-F", "none", "-i", h.SSHKeyFile(), "-S", h.path("run/ssh"), "-o", "BatchMode=yes", "-o", "IdentityAgent=none", "-o", "LogLevel=ERROR",
-		"-o", "StrictHostKeyChecking=accept-new", "-o", "UserKnownHostsFile=" + h.KnownHostsFile(),
-	}
-	return append(append(argv, flags...), "root@"+h.Address())
-}
-
-// overSSH quotes argv, which sshd hands to a shell.
-func (h *Host) overSSH(argv []string) []string {
-	line := h.ssh()
-	for _, word := range argv {
-		line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
-	}
-	return line
-}
-
-// dialOverSSH has the machine connect to a TCP address. Where nothing listens, the connection closes at once.
-func (h *Host) dialOverSSH(ctx context.Context, address string) (net.Conn, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("%w\nThe end of the machine's console:\n%s", err, process.Tail(emulator.LogPath()))
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), address), os.NewFile(uintptr(pair[1]), address)
-	defer ours.Close()
-	defer theirs.Close()
-	forward := process.Command(context.WithoutCancel(ctx), h.ssh("-W", address)...)
-	forward.Stdin, forward.Stdout = theirs, theirs
-	if err := forward.Start(); err != nil {
-		return nil, err
-	}
-	go func() { _ = forward.Wait() }()
-	return net.FileConn(ours)
+	return nil
 }

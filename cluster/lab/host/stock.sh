@@ -1,12 +1,16 @@
 # What an administrator does to a new stock machine. It runs there as root, with the values of stock.go in its environment.
 set -eu
+# The machine has no name server, and must not wait for one.
+: >/etc/resolv.conf
 # "degraded" is no reason to stop: whatever matters here fails below.
 systemctl is-system-running --wait || systemctl --failed
-[ -e /root/prepared ] && exit
 
 useradd --create-home --groups libvirt "$STOCK_USER"
 install --directory --owner "$STOCK_USER" --mode 700 "/home/$STOCK_USER/.ssh"
 install --owner "$STOCK_USER" --mode 600 /root/.ssh/authorized_keys "/home/$STOCK_USER/.ssh"
+
+# Otherwise each login would start the user's own systemd, which takes long under emulation.
+loginctl enable-linger root "$STOCK_USER"
 
 vgcreate "$VOLUME_GROUP" /dev/vdb
 
@@ -30,5 +34,7 @@ cat >/etc/tgt/conf.d/lab.conf <<END
 END
 tgt-admin --execute
 
-touch /root/prepared
+# libvirt asks its emulators what they can do now, instead of during somebody's first call.
+virsh capabilities
+virsh domcapabilities
 sync

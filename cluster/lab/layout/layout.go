@@ -26,6 +26,8 @@ const (
 	Cache = Root + "/cache"
 	// CrossplaneCRDs links to the CRDs of the Crossplane version that the lab runs.
 	CrossplaneCRDs = Root + "/crossplane-crds"
+	// Runtime links to the unpacked packages of containerd, runc and the CNI plugins.
+	Runtime = Root + "/runtime"
 )
 
 // Addresses inside the lab. The provider cannot have its usual port 8080, which the function always takes.

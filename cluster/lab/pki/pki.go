@@ -114,12 +114,17 @@ func Load(dir string) (Identity, error) {
 
 // SaveNew makes a new authority and saves one identity per name under dir, each good for a server at address.
 func SaveNew(dir, address string, names ...string) error {
+	return SaveNewFor(dir, []string{address}, names...)
+}
+
+// SaveNewFor is SaveNew for a server with several addresses.
+func SaveNewFor(dir string, addresses []string, names ...string) error {
 	authority, err := NewAuthority("lab")
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		identity, err := authority.Issue(name, address)
+		identity, err := authority.Issue(name, addresses...)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@
 package tools
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -31,6 +32,12 @@ func OpenCache() (Cache, error) {
 }
 
 func (c Cache) path(entry string) string { return filepath.Join(string(c), entry) }
+
+// EntryFor names an entry for the settings that it is built from.
+func EntryFor(name string, settings ...string) string {
+	sum := sha256.Sum256(fmt.Append(nil, settings))
+	return fmt.Sprintf("%s-%x", name, sum[:6])
+}
 
 // Find returns an entry's folder, and whether it has been filled.
 func (c Cache) Find(entry string) (dir string, filled bool) {

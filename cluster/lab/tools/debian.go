@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,12 +29,14 @@ func LabPackages() []string {
 func TestPackages() []string {
 	return []string{
 		"qemu-system-misc", "qemu-system-arm", "qemu-efi-aarch64", "mmdebstrap", "e2fsprogs", "iputils-ping",
-		"openssl", "openssh-client", "openssh-server", "zstd", "bzip2", "gcc", "libc6-dev",
+		"openssl", "openssh-client", "openssh-server", "zstd", "bzip2", "gcc", "libc6-dev", "libvirt-l10n", "locales",
 	}
 }
 
-// HostPackages are the further packages that Debian 13 hosts and stock hosts need.
-func HostPackages() []string { return []string{"mmdebstrap", "e2fsprogs", "openssh-client"} }
+// HostPackages are the further packages that Debian 13 hosts, stock hosts and a kubelet need.
+func HostPackages() []string {
+	return []string{"mmdebstrap", "e2fsprogs", "openssh-client", "libseccomp2"}
+}
 
 // InstallPackages installs those of the packages that the machine lacks.
 func InstallPackages(ctx context.Context, packages []string) error {
@@ -55,6 +59,28 @@ func InstallPackages(ctx context.Context, packages []string) error {
 		return fmt.Errorf("these Debian packages are missing: %s\n%w", strings.Join(missing, " "), errors.Join(updateErr, err))
 	}
 	return nil
+}
+
+// Unpack downloads Debian's packages to scratch, and puts their files under target.
+func Unpack(ctx context.Context, scratch, target string, packages ...string) error {
+	download := process.Command(ctx, append([]string{"apt-get", "download"}, packages...)...)
+	download.Dir = scratch
+	if _, err := process.Output(download); err != nil {
+		return fmt.Errorf("%w\nIf the package lists are old, run apt-get update", err)
+	}
+	debs, err := fs.Glob(os.DirFS(scratch), "*.deb")
+	for _, deb := range debs {
+		err = errors.Join(err, process.Run(ctx, "dpkg-deb", "--extract", filepath.Join(scratch, deb), target))
+	}
+	return err
+}
+
+// ContainerRuntime returns a folder with the files of containerd, runc and the CNI plugins. They are not
+// installed, because that would start containerd on the machine, and remove Docker's.
+func ContainerRuntime(ctx context.Context, cache Cache) (string, error) {
+	return cache.Ensure("container-runtime", func(dir string) error {
+		return Unpack(ctx, dir, dir, "containerd", "runc", "containernetworking-plugins")
+	})
 }
 
 // missingFrom reads lines of "status,package,what it provides".

@@ -31,11 +31,20 @@ const (
 
 // Kubernetes is the API server, the controller manager and kubectl.
 func Kubernetes() Prebuilt {
-	programs := []string{"kube-apiserver", "kube-controller-manager", "kubectl"}
+	return kubernetes("kubernetes", []string{"kube-apiserver", "kube-controller-manager", "kubectl"},
+		"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion)
+}
+
+// Kubelet is the program that runs pods.
+func Kubelet() Prebuilt {
+	return kubernetes("kubelet", []string{"kubelet"}, "kubernetes-node="+kubernetesVersion)
+}
+
+func kubernetes(name string, programs []string, conda ...string) Prebuilt {
 	return Prebuilt{
-		entry:    "kubernetes-" + kubernetesVersion,
+		entry:    name + "-" + kubernetesVersion,
 		programs: programs,
-		conda:    []string{"kubernetes-server=" + kubernetesVersion, "kubernetes-client=" + kubernetesVersion},
+		conda:    conda,
 		fromMakers: func(ctx context.Context, bin string) error {
 			for _, program := range programs {
 				url := "https://dl.k8s.io/release/v" + kubernetesVersion + "/bin/linux/amd64/" + program

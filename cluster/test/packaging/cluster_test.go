@@ -36,7 +36,7 @@ type cluster struct {
 
 func newCluster(t *testing.T) *cluster {
 	t.Helper()
-	c := &cluster{t: t, Cluster: controlplane.Cluster{Prefix: "packaging-", Dir: harness.Dir(t), BasePort: 7443}}
+	c := &cluster{t: t, Cluster: controlplane.Cluster{Prefix: "packaging-", Dir: harness.Dir(t), BasePort: 7443, Pods: withKubelet}}
 	harness.Must(t, c.StartKubernetes(t.Context()))
 	harness.Must(t, c.StartCrossplane(t.Context(), "--package-runtime=Provider=Deployment;Function=External"))
 	harness.Must(t, process.Service{

@@ -21,7 +21,15 @@ import (
 
 const platformNamespace = "--namespace=libvirt-machines"
 
+const localConfig = `apiVersion: libvirt.m.crossplane.io/v1alpha1
+kind: ClusterProviderConfig
+metadata: {name: default}
+spec: {uri: "qemu:///system", allowedNamespaces: [libvirt-machines], virtType: qemu}`
+
 func TestPackagesInstallAndServeAClaim(t *testing.T) {
+	if withKubelet {
+		t.Skip("make test runs this test")
+	}
 	providerPackage, configurationPackage := publish(t)
 	serve(t, layout.WWWAddress, http.FileServer(http.Dir(layout.WWW)))
 	c := newCluster(t)
@@ -31,30 +39,43 @@ func TestPackagesInstallAndServeAClaim(t *testing.T) {
 		t.Errorf("--version prints %q in the package %s", version, providerPackage)
 	}
 	c.installConfiguration(configurationPackage)
+	c.applyExample("platform")
 	c.serveClaim()
 
-	log, err := os.ReadFile(provider.LogPath())
+	wantNothingForbidden(t, provider.LogPath())
+	wantFlagsDocumented(t, provider)
+	wantDocumentedMetrics(t)
+}
+
+func wantNothingForbidden(t *testing.T, logPath string) {
+	t.Helper()
+	log, err := os.ReadFile(logPath)
 	harness.Must(t, err)
 	for line := range strings.Lines(string(log)) {
 		if strings.Contains(line, "forbidden") {
 			t.Errorf("the provider needs more than the RBAC manager grants: %s", line)
 		}
 	}
-	wantFlagsDocumented(t, provider)
-	wantDocumentedMetrics(t)
 }
 
-func (c *cluster) installProviderWithOnlyStorage(reference string) pod {
+func (c *cluster) useHostSocket() {
 	// libvirt refuses a local client whose user it cannot name. This host has an /etc of its own.
 	output(c.t, "groupadd", "--non-unique", "--gid=2000", "provider-libvirt")
 	output(c.t, "useradd", "--non-unique", "--uid=2000", "--gid=2000", "--system", "--no-log-init", "provider-libvirt")
 	c.applyExample("operations/host-socket.yaml")
+}
+
+func (c *cluster) installProvider(reference string) {
 	c.apply(`apiVersion: pkg.crossplane.io/v1
 kind: Provider
 metadata: {name: provider-libvirt}
-spec: {package: "` + reference + `", runtimeConfigRef: {name: libvirt-host-socket}}
----
-apiVersion: apiextensions.crossplane.io/v1alpha1
+spec: {package: "` + reference + `", runtimeConfigRef: {name: libvirt-host-socket}}`)
+}
+
+func (c *cluster) installProviderWithOnlyStorage(reference string) pod {
+	c.useHostSocket()
+	c.installProvider(reference)
+	c.apply(`apiVersion: apiextensions.crossplane.io/v1alpha1
 kind: ManagedResourceActivationPolicy
 metadata: {name: storage}
 spec: {activate: [pools.libvirt.m.crossplane.io, volumes.libvirt.m.crossplane.io]}`)
@@ -62,12 +83,8 @@ spec: {activate: [pools.libvirt.m.crossplane.io, volumes.libvirt.m.crossplane.io
 	c.await("Healthy", "provider/provider-libvirt")
 
 	c.applyExample("platform/00-namespace.yaml")
+	c.apply(localConfig)
 	c.apply(`apiVersion: libvirt.m.crossplane.io/v1alpha1
-kind: ClusterProviderConfig
-metadata: {name: default}
-spec: {uri: "qemu:///system", allowedNamespaces: [libvirt-machines], virtType: qemu}
----
-apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: Pool
 metadata: {name: machines, namespace: libvirt-machines}
 spec: {forProvider: {path: /var/lib/libvirt/images/machines}}`)
@@ -92,7 +109,6 @@ spec: {package: "` + reference + `"}`)
 }
 
 func (c *cluster) serveClaim() {
-	c.applyExample("platform")
 	c.applyExample("claims/tiny.yaml")
 	c.await("Ready", "--namespace=demo", "virtualmachine/web")
 	ip, err := base64.StdEncoding.DecodeString(c.kubectl("get", "secret/web", "--namespace=demo", "--output=jsonpath={.data.ip}"))
