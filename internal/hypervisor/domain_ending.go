@@ -55,7 +55,8 @@ func endingOf(rest []byte) Ending {
 	switch kind, detail := libvirt.DomainEventType(word(last, 0)), word(last, 1); {
 	case kind == libvirt.DomainEventStopped && detail == uint32(libvirt.DomainEventStoppedMigrated):
 		return EndedByMigration
-	case kind == libvirt.DomainEventStopped:
+	// A migration to this host that fails ends so too, and its guest runs on where it was.
+	case kind == libvirt.DomainEventStopped && detail != uint32(libvirt.DomainEventStoppedFailed):
 		return EndedHere
 	case kind == libvirt.DomainEventStarted, kind == libvirt.DomainEventDefined && detail == uint32(libvirt.DomainEventDefinedAdded):
 		return EndingUnseen

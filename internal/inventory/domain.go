@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/beevik/etree"
@@ -55,6 +56,8 @@ type Source struct {
 	Shareable bool
 	// Live is true for the running guest, and false for its next start.
 	Live bool
+	// Saved is true for what only a guest in a managed save still needs.
+	Saved bool
 }
 
 // Interface is a domain's link to a libvirt network, or to a bridge.
@@ -96,6 +99,24 @@ func (d *Domain) add(text string, live bool) error {
 			MAC: attribute(nic.SelectElement("mac"), "address"), Network: attribute(source, "network"), Bridge: attribute(source, "bridge"), Live: live,
 		})
 	}
+	return nil
+}
+
+// addSaved adds what a saved guest resumes with, as far as the definition has given it up.
+func (d *Domain) addSaved(text string) error {
+	var saved Domain
+	if err := saved.add(text, false); err != nil {
+		return err
+	}
+	for _, source := range saved.Sources {
+		same := func(s Source) bool {
+			return s.Path == source.Path && s.Pool == source.Pool && s.Volume == source.Volume && s.Name == source.Name
+		}
+		if source.Saved = true; !slices.ContainsFunc(d.Sources, same) {
+			d.Sources = append(d.Sources, source)
+		}
+	}
+	d.Interfaces = append(d.Interfaces, saved.Interfaces...)
 	return nil
 }
 

@@ -156,17 +156,22 @@ func (inv *inventory) refresh(ctx context.Context, conn *hypervisor.Conn, entry 
 
 func (r *reading) read(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain) error {
 	next, err := conn.SurveyXML(ctx, entry, false)
-	live := ""
+	// guest is the XML of the running or the saved guest.
+	guest := ""
 	if err == nil && entry.Active {
-		live, err = conn.SurveyXML(ctx, entry, true)
+		guest, err = conn.SurveyXML(ctx, entry, true)
+	} else if err == nil {
+		guest, err = conn.SavedDomainXML(ctx, entry)
 	}
-	digest := sha256.Sum256([]byte(entry.Name + next + live))
+	digest := sha256.Sum256([]byte(entry.Name + next + guest))
 	if err != nil || digest == r.digest {
 		return err
 	}
 	domain := &Domain{Name: entry.Name, UUID: entry.UUID, Active: entry.Active, Known: true}
 	if err = domain.add(next, false); err == nil && entry.Active {
-		err = domain.add(live, true)
+		err = domain.add(guest, true)
+	} else if err == nil && guest != "" {
+		err = domain.addSaved(guest)
 	}
 	if err != nil {
 		return fmt.Errorf("read domain %q: %w", entry.Name, err)

@@ -37,7 +37,9 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 
 	t.Log("a domain that is seen to be removed is defined again")
 	id := runID(e, removed)
-	e.Update(removed, func() { meta.AddAnnotations(removed, map[string]string{meta.AnnotationKeyReconciliationPaused: "true"}) })
+	e.Update(removed, func() {
+		meta.AddAnnotations(removed, map[string]string{meta.AnnotationKeyReconciliationPaused: "true"})
+	})
 	e.WaitFor(removed, "paused", func() bool { return removed.GetCondition(xpv2.TypeSynced).Reason == xpv2.ReasonReconcilePaused })
 	e.Virsh("destroy " + removed.Name + "; undefine " + removed.Name)
 	e.Update(removed, func() { meta.RemoveAnnotations(removed, meta.AnnotationKeyReconciliationPaused) })
@@ -95,6 +97,8 @@ func TestGuestsThatAHostSavesToShutDownStaySaved(t *testing.T) {
 	same(t, "state", e.Virsh("domstate", "--reason", second.Name), "shut off (saved)")
 
 	e.Reboot(false)
-	e.Eventually(func() error { return harness.Contains(e.Virsh("domstate", "--reason", second.Name), "running (restored)") })
+	e.Eventually(func() error {
+		return harness.Contains(e.Virsh("domstate", "--reason", second.Name), "running (restored)")
+	})
 	e.WaitReady(first, second)
 }

@@ -98,6 +98,14 @@ func TestADiskStaysWhereItWasMovedOnTheHost(t *testing.T) {
 			m.copyTo(m.moved)
 			m.VirshXML(before, "define")
 		},
+		"a copy during which the spec changes": func(m *movable) {
+			m.Virsh("blockcopy", m.vm.Name, "vda", m.moved, "--wait", "--transient-job")
+			m.Update(m.vm, func() { m.vm.Spec.ForProvider.Clock = &v1alpha1.Clock{Offset: "localtime"} })
+			m.WaitReason(m.vm, v1alpha1.ReasonWaitingForDependency, "virsh blockjob")
+			id := runID(m.Env, m.vm)
+			m.Virsh("blockjob", m.vm.Name, "vda", "--pivot")
+			waitRestarted(m.Env, m.vm, id)
+		},
 		"a snapshot that is pulled": func(m *movable) {
 			m.snapshot()
 			m.Virsh("blockpull", m.vm.Name, "vda", "--wait")
@@ -169,7 +177,9 @@ func TestAMoveEnds(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*movable){
 		"when the new file is declared": func(m *movable) {
-			change(m.Env, m.vm, func(p *spec) { p.Disks[0] = v1alpha1.Disk{Name: "root", File: v1alpha1.HostPath(m.moved), Format: "qcow2"} })
+			change(m.Env, m.vm, func(p *spec) {
+				p.Disks[0] = v1alpha1.Disk{Name: "root", File: v1alpha1.HostPath(m.moved), Format: "qcow2"}
+			})
 			m.runsOn(m.moved)
 		},
 		"when the data is brought back": func(m *movable) {

@@ -22,7 +22,7 @@ func TestARestartTokenDiscardsASavedGuestThatCannotResume(t *testing.T) {
 	vm := e.Domain("vm")
 	vm.Spec.ForProvider.Disks = []v1alpha1.Disk{{Name: "data", File: file, Format: "raw"}}
 	e.Create(vm)
-	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerRunning })
+	e.WaitReady(vm)
 	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerUnmanaged })
 	e.Virsh("managedsave", vm.Name)
 	change(e, vm, func(p *spec) { p.Disks = nil })
@@ -32,6 +32,27 @@ func TestARestartTokenDiscardsASavedGuestThatCannotResume(t *testing.T) {
 	e.WaitReason(vm, v1alpha1.ReasonStartFailed, string(file), "restartToken")
 	change(e, vm, func(p *spec) { p.RestartToken = "1" })
 	same(t, "state", e.Virsh("domstate", "--reason", vm.Name), "running (booted)")
+}
+
+func TestASavedGuestKeepsItsDiskUntilItHasResumed(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	data := rawVolume(e, "data")
+	vm := e.Domain("vm")
+	// A SCSI disk is unplugged without the help of a guest.
+	vm.Spec.ForProvider.Disks = []v1alpha1.Disk{{Name: "data", VolumeRef: harness.Ref(data), Bus: "scsi"}}
+	e.Create(data, vm)
+	e.WaitReady(vm)
+	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerUnmanaged })
+	e.Virsh("managedsave", vm.Name)
+	change(e, vm, func(p *spec) { p.Disks, p.Clock = nil, &v1alpha1.Clock{Offset: "localtime"} })
+	e.Delete(data)
+	e.WaitReason(data, v1alpha1.ReasonInUse, vm.Name)
+
+	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerRunning })
+	same(t, "state", e.Virsh("domstate", "--reason", vm.Name), "running (restored)")
+	e.WaitGone(data)
+	waitPending(e, vm, "clock")
 }
 
 func TestDeletionLeavesNothingOfADomainThatWasRenamedOrUndefined(t *testing.T) {

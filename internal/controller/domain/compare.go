@@ -98,6 +98,9 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 		c.ignored = declared.IgnoredMemory(m.defined)
 	}
 	if m.active() {
+		if copied := m.live.FindElement("devices/disk[mirror]"); copied != nil && c.merged != nil {
+			return nil, lifecycle.Waiting("disk %s is being copied or committed on the host, and the definition is left alone until that ends; see virsh blockjob %s %[1]s", domainxml.Target(copied), e.Name)
+		}
 		c.live = planLive(liveInput{declared: declared, defined: m.defined, live: m.live, run: m.run, namer: c.namer, adopted: in.Adopted, now: time.Now()})
 	}
 	return c, nil

@@ -35,6 +35,12 @@ func (e *external) needsRecord() bool {
 // is noted first: a note of a change that is then not made is harmless, and a change without its note would be lost.
 func (e *external) save(ctx context.Context) error {
 	c, m := e.comparison, e.machine
+	if c.merged != nil {
+		// A definition replaces the whole of the last one, which a snapshot may have changed while the volumes were made ready.
+		if xml, err := e.Conn.DefinedDomainXML(ctx, m.handle); err != nil || xml != m.definedXML {
+			return hypervisor.IgnoreNotFound(err)
+		}
+	}
 	if err := e.saveMoves(ctx, c.moves, c.accepted); err != nil {
 		return err
 	}
@@ -48,6 +54,11 @@ func (e *external) save(ctx context.Context) error {
 		}
 		r.Restart = r.Restart || e.newToken()
 		if err := e.saveRun(ctx, r); err != nil {
+			return err
+		}
+	}
+	if !m.active() && c.merged != nil {
+		if err := e.noteInSavedGuest(ctx); err != nil {
 			return err
 		}
 	}

@@ -16,11 +16,19 @@ import (
 // departure is the host's record that a running machine has left it, so that starting it here could make a second copy.
 // libvirt forgets a migration, and may have no domain left to keep a note in, so it is a record of its own. It is a stored format.
 type departure struct {
-	// Token is the value of the annotation that lets the machine start here again.
-	Token string `json:"departure"`
+	// At is when it was noticed.
+	At time.Time `json:"departedAt"`
 	// Migrated is false for a machine that vanished while no event could be received.
 	Migrated bool `json:"migrated,omitempty"`
 }
+
+// token is the value of the annotation that lets the machine start here again.
+func (d *departure) token() string {
+	return d.At.UTC().Format("20060102T150405Z")
+}
+
+// lateEvent is how long after a domain was found missing the event of its end may still be acted on.
+const lateEvent = 30 * time.Second
 
 // whereabouts is what follows from the signs of a departure.
 type whereabouts int
@@ -46,6 +54,7 @@ type signs struct {
 	recorded           *departure
 	// consent is the value of the annotation.
 	consent string
+	now     time.Time
 }
 
 func (s signs) whereabouts() whereabouts {
@@ -60,10 +69,9 @@ func (s signs) whereabouts() whereabouts {
 	// A migration to this host can fail for as long as the guest is paused for it.
 	case s.activity.Active() && s.activity != hypervisor.PausedByJob:
 		return back
-	// The event can arrive after the domain was found missing.
-	case !s.recorded.Migrated && s.ending == hypervisor.EndedHere:
+	case !s.recorded.Migrated && s.ending == hypervisor.EndedHere && s.now.Sub(s.recorded.At) < lateEvent:
 		return back
-	case s.consent == s.recorded.Token:
+	case s.consent == s.recorded.token():
 		return here
 	default:
 		return away
@@ -81,7 +89,7 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 	status, m := e.cr.Status.AtProvider, e.machine
 	s := signs{
 		ending: e.Conn.Ending(e.Name), existed: status.UUID != "", wasActive: status.State != "" && status.State != v1alpha1.DomainStopped,
-		recorded: e.departure, consent: e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere],
+		recorded: e.departure, consent: e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere], now: time.Now(),
 	}
 	if m != nil {
 		s.activity = m.activity
@@ -92,7 +100,7 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 		return observation, nil
 	case migrated, vanished:
 		// Status stays as it is until the record is written, as it may be the only sign.
-		e.departure = &departure{Token: time.Now().UTC().Format("20060102T150405Z"), Migrated: e.whereabouts == migrated}
+		e.departure = &departure{At: s.now, Migrated: e.whereabouts == migrated}
 	case away:
 		observation.UpToDate = m == nil || !m.autostart || e.standing != lifecycle.Ours
 		e.cr.Status.AtProvider.PendingChanges = nil
@@ -103,11 +111,11 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 		}
 	}
 	what := "was running, and vanished from %s while the provider was not connected, as after a migration"
-	if e.departure.Migrated {
+	if e.departure.Migrated || s.ending == hypervisor.EndedByMigration {
 		what = "was migrated away from %s"
 	}
 	e.SetReady(lifecycle.Because(v1alpha1.ReasonLost, "domain %q %s, so it is not defined or started there, which could run it twice; migrate it back, or, once it runs nowhere else, set the annotation %s: %q on this Domain",
-		e.Name, fmt.Sprintf(what, e.Conn.Facts().Hostname), v1alpha1.AnnotationStartHere, e.departure.Token))
+		e.Name, fmt.Sprintf(what, e.Conn.Facts().Hostname), v1alpha1.AnnotationStartHere, e.departure.token()))
 	return observation, nil
 }
 

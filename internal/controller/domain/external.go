@@ -222,7 +222,7 @@ func (e *external) connect(ctx context.Context) error {
 	case e.step == start:
 		return e.start(ctx)
 	case e.step == none && e.changesLive():
-		return e.changeLive(ctx)
+		return errors.Join(e.reattach(ctx), e.changeLive(ctx))
 	case e.step == none:
 		return e.reattach(ctx)
 	default:

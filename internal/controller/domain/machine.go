@@ -84,6 +84,10 @@ func (e *external) readMachine(ctx context.Context, lookUp func(context.Context,
 }
 
 func (m *machine) read(ctx context.Context, conn *hypervisor.Conn) (err error) {
+	// The definition is read first. A copy that ends between two reads changes both, and the guest's disks must not be the older ones.
+	if m.definedXML, err = conn.DefinedDomainXML(ctx, m.handle); err != nil {
+		return err
+	}
 	if m.handle.Active() {
 		if m.liveXML, err = conn.LiveDomainXML(ctx, m.handle); err != nil {
 			return err
@@ -104,9 +108,6 @@ func (m *machine) read(ctx context.Context, conn *hypervisor.Conn) (err error) {
 	case !m.handle.Active():
 		// It has started since it was looked up, and the event brings the next look.
 		m.activity = hypervisor.Off
-	}
-	if m.definedXML, err = conn.DefinedDomainXML(ctx, m.handle); err != nil {
-		return err
 	}
 	m.autostart, err = conn.DomainAutostart(ctx, m.handle)
 	return err

@@ -31,7 +31,7 @@ type memo struct {
 	stoppedAt time.Time
 	host      *hostStops
 	// resumedAt is when a guest that had run out of space was last let run.
-	resumedAt  time.Time
+	resumedAt time.Time
 	// noDeparture is true once the host is known to have no record of one.
 	noDeparture bool
 	// released is true once a deletion has removed the reservations that the domain's record names.

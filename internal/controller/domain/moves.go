@@ -25,7 +25,7 @@ func (m *machine) findMoves() domainxml.Moves {
 	}
 	var replaced []string
 	for _, running := range domainxml.Devices(m.live, tagDisk) {
-		// The run has no note of an edit that was made while the guest was saved, but the guest has the record that it started with.
+		// An edit leaves no note in the run if the definition had that source already, but the guest has the record that it started with.
 		wasDeclared := slices.ContainsFunc(m.startedDisks, func(slot domainxml.Slot) bool { return slot.Is(domainxml.SourceOf(running)) })
 		if wasDeclared || m.run.touched(domainxml.DevicePath(running)+"/source") {
 			replaced = append(replaced, domainxml.Target(running))

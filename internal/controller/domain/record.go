@@ -114,6 +114,22 @@ func (r run) metadata() (hypervisor.Metadata, error) {
 	return metadata(runNamespace, runPrefix, runTag, string(text)), nil
 }
 
+// embed puts the run into a domain's XML that has none.
+func (r run) embed(domain *etree.Element) error {
+	text, err := json.Marshal(r)
+	if err != nil {
+		return fmt.Errorf("encode the notes on the saved guest: %w", err)
+	}
+	parent := domain.SelectElement("metadata")
+	if parent == nil {
+		parent = domain.CreateElement("metadata")
+	}
+	element := parent.CreateElement(runPrefix + ":" + runTag)
+	element.CreateAttr("xmlns:"+runPrefix, runNamespace)
+	element.SetText(string(text))
+	return nil
+}
+
 // takeRun removes the run from a domain's XML and returns it. One that cannot be read counts as none, which costs at most a longer shutdown.
 func takeRun(domain *etree.Element) run {
 	var r run

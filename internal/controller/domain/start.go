@@ -109,19 +109,3 @@ func (e *external) finishStart(ctx context.Context) error {
 	}
 	return e.startFailed()
 }
-
-// discardSavedState acts on a new restart token of a domain that does not start, since its saved guest may be the cause.
-func (e *external) discardSavedState(ctx context.Context) error {
-	newToken := e.spec.RestartToken != "" && e.spec.RestartToken != e.state.RestartToken
-	if !newToken || !e.failedToStart || e.standing != lifecycle.Ours || e.machine.active() {
-		return nil
-	}
-	if saved, err := e.Conn.HasManagedSave(ctx, e.Name); err != nil || !saved {
-		return err
-	}
-	if err := e.Conn.DiscardManagedSave(ctx, e.machine.handle); err != nil {
-		return err
-	}
-	e.Warn("SavedStateDiscarded", "the saved guest could not be resumed, and restartToken discarded it")
-	return nil
-}

@@ -79,7 +79,7 @@ func (a Applied) FindMoves(defined, live *etree.Element, replaced []string) Move
 		own := find(defined, diskAt(Target(applied)))
 		// Where the guest writes outranks the definition, which a copy does not always update.
 		running := runningDisk(applied, defined, live)
-		if !slices.Contains([]string{"", from, SourceOf(own)}, SourceOf(running)) && !slices.Contains(replaced, Target(running)) {
+		if !slices.Contains([]string{"", from, SourceOf(own)}, SourceOf(running)) && (SourceOf(running) == known.To || !slices.Contains(replaced, Target(running))) {
 			own = running
 		}
 		switch {
@@ -157,22 +157,19 @@ func (r *renderer) noteMove(d *disk) {
 
 // followMoves points the declared disks, those of patches too, to where their data is.
 func (r *renderer) followMoves() {
-	disks, sources := Devices(r.XML, deviceDisk), map[string]bool{}
-	for _, disk := range disks {
-		sources[SourceOf(disk)] = true
-	}
 	for from, move := range r.Input.Moves {
-		if sources[move.To] {
+		// While the old source is declared too, the new one must have taken its place.
+		if next := diskWith(r.XML, move.To); next != nil && (diskWith(r.XML, from) == nil || Target(next) == Target(diskWith(r.Defined, move.To))) {
 			r.Accepted = append(r.Accepted, from)
 		}
 	}
-	for _, disk := range disks {
+	for _, disk := range Devices(r.XML, deviceDisk) {
 		from := SourceOf(disk)
 		move, moved := r.Input.Moves[from]
 		if !moved && from != "" && isWritable(disk) && diskWith(r.Defined, from) == nil {
 			r.NewSources = append(r.NewSources, from)
 		}
-		if place, err := drift.Parse(move.Disk); moved && err == nil && !sources[move.To] {
+		if place, err := drift.Parse(move.Disk); moved && err == nil && !slices.Contains(r.Accepted, from) {
 			r.follow(disk, place)
 			r.Declaration.Moves[from] = move
 		}

@@ -82,13 +82,15 @@ func TestDeclaredDisksFollowTheirMoves(t *testing.T) {
 	moves := domainxml.Moves{"/a": {To: "/b", Disk: "<disk type='file'><driver type='qcow2'/><source file='/b'/></disk>"}}
 	const patch = `xmlPatches: [{op: Add, path: /domain/devices, xml: "<disk type='block'><source dev='/a'/><target dev='vda'/></disk>"}]`
 	for fields, want := range map[string]string{
-		"disks: [{name: root, block: /a}]":                "vda file /b qcow2 on /a; accepted [], new []",
-		"disks: [{name: renamed, block: /a}]":             "vda file /b qcow2 on /a; accepted [], new []",
-		"disks: [{name: root, block: /a, bus: scsi}]":     "sda file /b qcow2 on /a; accepted [], new []",
+		"disks: [{name: root, block: /a}]":                 "vda file /b qcow2 on /a; accepted [], new []",
+		"disks: [{name: renamed, block: /a}]":              "vda file /b qcow2 on /a; accepted [], new []",
+		"disks: [{name: root, block: /a, bus: scsi}]":      "sda file /b qcow2 on /a; accepted [], new []",
 		"disks: [{name: root, block: /a, readOnly: true}]": "vda file /b qcow2 on /a; accepted [], new []",
 		patch: "vda file /b qcow2 on /a; accepted [], new []",
-		"disks: [{name: root, file: /b, format: qcow2}]": "vda file /b qcow2 on ; accepted [/a], new []",
-		"disks: [{name: root, block: /c}]":               "vda block /c raw on ; accepted [], new [/c]",
+		"disks: [{name: root, file: /b, format: qcow2}]":                            "vda file /b qcow2 on ; accepted [/a], new []",
+		"disks: [{name: root, block: /a}, {name: look, block: /b, readOnly: true}]": "vda file /b qcow2 on /a; accepted [], new []",
+		"disks: [{name: root, block: /b}, {name: look, block: /a, readOnly: true}]": "vda block /b raw on ; accepted [/a], new []",
+		"disks: [{name: root, block: /c}]":                                          "vda block /c raw on ; accepted [], new [/c]",
 	} {
 		t.Run(fields, func(t *testing.T) {
 			in := input(t, fields)

@@ -147,7 +147,7 @@ type Edit struct {
 	Remove bool
 	// Replace puts a DHCP host in the place of the one that has its MAC, name or address.
 	Replace bool
-	Entry  Entry
+	Entry   Entry
 	// Subnet is the index that libvirt needs for a DHCP entry, and -1 for others.
 	Subnet int
 	XML    string
