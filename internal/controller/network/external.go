@@ -60,7 +60,7 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	if err := e.weighRestart(ctx, inventory.Routine); err != nil {
 		return observation, err
 	}
-	observation.UpToDate = !e.mustDefine() && len(e.plan.Edits) == 0 && e.view.Live != nil && !e.restart && e.autostart == e.wantAutostart()
+	observation.UpToDate = !e.mustDefine() && len(e.plan.Edits) == 0 && e.view.Live != nil && !e.restart && e.autostart == e.wantAutostart() && !e.doubtsDnsmasq()
 	return observation, nil
 }
 
@@ -133,6 +133,8 @@ func (e *external) Update(ctx context.Context) error {
 		return e.start(ctx)
 	case e.restart:
 		return e.restartIfIdle(ctx)
+	case e.doubtsDnsmasq():
+		return e.checkDnsmasq(ctx)
 	default:
 		return nil
 	}

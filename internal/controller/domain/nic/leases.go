@@ -196,6 +196,9 @@ func (w *leaseWatcher) next() (pause time.Duration, wanted bool) {
 	defer w.mu.Unlock()
 	now := time.Now()
 	maps.DeleteFunc(w.waiting, func(_ string, until time.Time) bool { return now.After(until) })
+	for _, until := range w.waiting {
+		network.NoteLeaseWait(w.conn, w.hub, w.name, until.Add(-patience))
+	}
 	w.running = now.Before(w.until)
 	if len(w.waiting) > 0 {
 		return leasesWhileWaiting, w.running
