@@ -6,6 +6,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// AnnotationDeleteSnapshots lets the snapshots of a Volume's RBD image be deleted with it, when set to "true".
+const AnnotationDeleteSnapshots = Group + "/delete-snapshots"
+
 // VolumeParameters describe a volume.
 // +kubebuilder:validation:XValidation:rule="[has(self.poolRef), has(self.poolSelector), has(self.pool)].exists_one(x, x)",message="name the pool with exactly one of poolRef, poolSelector and pool"
 // +kubebuilder:validation:XValidation:rule="size([has(self.source), has(self.backingStore), has(self.cloneFrom)].filter(x, x)) <= 1",message="write at most one of source, backingStore and cloneFrom"
@@ -56,6 +59,14 @@ type VolumeParameters struct {
 	// CloneFrom makes the volume a full, independent copy of another. Immutable.
 	// +optional
 	CloneFrom *VolumeOrigin `json:"cloneFrom,omitempty"`
+
+	// CloneIfNoOverlay makes a full copy of backingStore's volume where the pool has no overlays, as with LVM and Ceph.
+	// +optional
+	CloneIfNoOverlay bool `json:"cloneIfNoOverlay,omitempty"`
+
+	// Wipe overwrites the volume with zeros before it is deleted. It defaults to true for a volume that the provider makes in a logical or disk pool.
+	// +optional
+	Wipe *bool `json:"wipe,omitempty"`
 
 	// Permissions are those that the volume is created with. The mode defaults to "0600". Immutable.
 	// +optional

@@ -2292,6 +2292,11 @@ func (in *VolumeParameters) DeepCopyInto(out *VolumeParameters) {
 		*out = new(VolumeOrigin)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.Wipe != nil {
+		in, out := &in.Wipe, &out.Wipe
+		*out = new(bool)
+		**out = **in
+	}
 	if in.Permissions != nil {
 		in, out := &in.Permissions, &out.Permissions
 		*out = new(Permissions)

@@ -40,7 +40,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		return err
 	}
 	hosts := config.NewHosts(mgr.GetClient(), rt)
-	rt.Hosts = hosts
+	rt.Hosts, rt.Fleet.Directory, rt.Fleet.Kube = hosts, hosts, mgr.GetClient()
 
 	failures := make(chan error, len(managedKinds)+1)
 	installed := &gate.Gate[schema.GroupVersionKind]{}

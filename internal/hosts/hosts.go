@@ -4,7 +4,10 @@ package hosts
 import (
 	"context"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 )
 
 // Host is a config's connection and settings. Background work may keep it after the reconcile that got it has ended.
@@ -20,24 +23,18 @@ type Host struct {
 // Fleet is all the hosts of one provider.
 type Fleet struct {
 	Directory
+	// Kube reads this provider's kinds from the cache.
+	Kube  client.Reader
 	locks locks
 }
 
 // Directory tells what the cluster's resources say about hosts and their pools.
 type Directory interface {
-	// Declared gives the Pool resource that stands for a host's pool, or nil if there is none.
-	Declared(ctx context.Context, host Host, pool string) (*DeclaredPool, error)
+	// Declared says whether a Pool resource stands for a host's pool, and whether it is shared.
+	Declared(ctx context.Context, host Host, pool string) (declared, shared bool, err error)
 	// Peers gives the other hosts that may share storage with a resource of the namespace.
 	// The ProviderConfigs of other namespaces are left out, so that one tenant cannot hold up another.
 	Peers(ctx context.Context, host Host, namespace string) ([]Peer, error)
-}
-
-// DeclaredPool is a pool as its resource describes it.
-type DeclaredPool struct {
-	Name, Type, Path string
-	// Source names the storage on its server: an export, a Ceph pool or an iSCSI target. It is empty for local storage.
-	Source string
-	Shared bool
 }
 
 // Peer is another host.
@@ -48,7 +45,7 @@ type Peer struct {
 	Host Host
 	Err  error
 	// SharedPools are those of its Pool resources that are shared.
-	SharedPools []DeclaredPool
+	SharedPools []storagexml.PoolInfo
 }
 
 // Lock holds a key on this host against everyone else, whichever config they came by.

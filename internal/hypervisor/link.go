@@ -69,8 +69,8 @@ type wire struct {
 	opened chan struct{}
 	// left is what go-libvirt has yet to read of the current frame.
 	left int
-	// failed is the serial of the last call that got an error.
-	failed uint32
+	// ended is the serial of the last call that got an error, or the end of its stream.
+	ended uint32
 }
 
 func (w *wire) Read(p []byte) (int, error) {
@@ -108,7 +108,7 @@ func (w *wire) nextFrame() error {
 	if err != nil {
 		return err
 	}
-	if w.repeatsFailure(header) {
+	if w.followsEnd(header, size) {
 		_, err := w.in.Discard(size)
 		return err
 	}
@@ -126,15 +126,17 @@ func (w *wire) nextFrame() error {
 	return nil
 }
 
-// repeatsFailure spots the errors with which libvirt answers each hole still in flight when an upload has failed.
-// go-libvirt can deadlock on a frame for a call that is just returning.
-func (w *wire) repeatsFailure(header []byte) bool {
-	if word(header, wordStatus) != messageStatusError {
-		return false
+// followsEnd spots a frame for a call that is over, on which go-libvirt can deadlock while that call returns.
+// libvirt answers with an error each hole still in flight when an upload has failed, and may end a download twice.
+func (w *wire) followsEnd(header []byte, size int) bool {
+	serial := word(header, wordSerial)
+	if w.ended != 0 && serial == w.ended && !isEvent(header) {
+		return true
 	}
-	earlier := w.failed
-	w.failed = word(header, wordSerial)
-	return w.failed == earlier
+	if word(header, wordStatus) == messageStatusError || (word(header, wordStatus) == messageStatusContinue && size == headerSize) {
+		w.ended = serial
+	}
+	return false
 }
 
 // broken ends the connection. It gives go-libvirt a plain EOF, since that retries for ever what calls itself temporary.

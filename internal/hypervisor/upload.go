@@ -2,6 +2,7 @@ package hypervisor
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -36,12 +37,19 @@ const (
 
 var zeroBlock [holeSize]byte
 
-// Upload is content for the start of a volume.
+// Upload is content for a volume.
 type Upload struct {
 	Content io.Reader
-	// Sparse leaves runs of zeros unwritten. It is only right for a file that holds nothing past its first 256 KiB.
+	Offset  uint64
+	// Sparse sends runs of zeros as holes. libvirt writes them out to a device. In a file it skips them,
+	// which is only right if the file holds nothing past its first 256 KiB.
 	Sparse bool
+	// Limit bounds the bytes that are sent, without the holes. Zero is no bound.
+	Limit uint64
 }
+
+// ErrOverLimit ends an upload that has more data than its Limit.
+var ErrOverLimit = errors.New("the upload is over its limit")
 
 // UploadVolume streams content into a volume over a connection of its own, which ends with ctx.
 // A file should start empty, so that a short write shows. After an error the volume holds some part of the content.
@@ -67,10 +75,11 @@ func (c *Conn) UploadVolume(ctx context.Context, id VolumeID, upload Upload) err
 	if upload.Sparse {
 		content, flags = &sparseReader{source: source, skip: socket.sendHole}, libvirt.StorageVolUploadSparseStream
 	}
-	err = mutate(ctx, own, "StorageVolUpload", func(l *libvirt.Libvirt) error {
-		return l.StorageVolUpload(id.handle(), content, 0, 0, flags)
+	sent := &watchedReader{Reader: content, fail: own.Close, limit: upload.Limit}
+	err = mutatePool(ctx, own, id.Pool, "StorageVolUpload", func(l *libvirt.Libvirt) error {
+		return l.StorageVolUpload(id.handle(), sent, upload.Offset, 0, flags)
 	})
-	if cause := source.err.Load(); cause != nil {
+	if cause := cmp.Or(source.err.Load(), sent.err.Load()); cause != nil {
 		return *cause
 	}
 	if IsRefused(err) {
@@ -80,30 +89,43 @@ func (c *Conn) UploadVolume(ctx context.Context, id VolumeID, upload Upload) err
 	if err != nil {
 		return err
 	}
-	return c.checkLength(ctx, id, source.length.Load())
+	return c.checkLength(ctx, id, upload.Offset+source.length.Load())
 }
 
 // checkLength is needed because libvirt reports success when a write fails after the last packet has arrived, as on a full disk.
 // It writes in order and stops at the first failure, so a file that began empty and has its full length is whole.
 func (c *Conn) checkLength(ctx context.Context, id VolumeID, length uint64) error {
 	volume, err := c.Volume(ctx, id)
-	if err == nil && volume.Physical != nil && volume.Physical.Value < length {
-		return fmt.Errorf("the host stored only %d of %d bytes; check that pool %q has space left", volume.Physical.Value, length, id.Pool)
+	if err != nil {
+		return err
 	}
-	return err
+	// libvirt leaves the length out if it is 0, and for some devices.
+	var stored uint64
+	if volume.Physical != nil {
+		stored = volume.Physical.Value
+	} else if volume.Type != "file" && volume.Capacity != nil {
+		stored = volume.Capacity.Value
+	}
+	if stored < length {
+		return fmt.Errorf("the host stored only %d of %d bytes; check that pool %q has space left", stored, length, id.Pool)
+	}
+	return nil
 }
 
 // watchedReader keeps the length of what it read, and its reader's error, which says more than that of the call it breaks.
 type watchedReader struct {
 	io.Reader
 	fail   func()
+	limit  uint64
 	length atomic.Uint64
 	err    atomic.Pointer[error]
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p[:min(len(p), packetSize)])
-	r.length.Add(uint64(n))
+	if r.length.Add(uint64(n)) > r.limit && r.limit != 0 {
+		n, err = 0, ErrOverLimit
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		r.err.CompareAndSwap(nil, &err)
 		r.fail()

@@ -1,6 +1,7 @@
 package hypervisor
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -11,13 +12,16 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/parsed"
 )
 
+// Replacement stands for the bytes of a file's name that are not UTF-8. libvirt passes them on, even in XML.
+const Replacement = "\uFFFD"
+
 // VolumeID names a volume on a host.
 type VolumeID struct {
 	Pool, Name string
 }
 
 func (id VolumeID) String() string {
-	return id.Pool + "/" + id.Name
+	return strings.ToValidUTF8(id.Pool+"/"+id.Name, Replacement)
 }
 
 // handle needs no look-up: the daemon finds a volume by its pool and name alone.
@@ -35,21 +39,21 @@ func IsPoolDown(err error) bool {
 	return hasCode(err, libvirt.ErrNoStoragePool, libvirt.ErrOperationInvalid)
 }
 
-// IsNameTaken says whether a volume could not be created because something else has its name.
+// IsNameTaken says whether a volume may not have been created because something else has its name.
+// A file that libvirt has not listed gets the code that an inactive pool gets too.
 func IsNameTaken(err error) bool {
-	// A file that libvirt has not listed yet gets a general code.
-	return hasCode(err, libvirt.ErrStorageVolExist) || IsWrongState(err) && strings.Contains(err.Error(), "already exists")
+	return hasCode(err, libvirt.ErrStorageVolExist) || IsWrongState(err)
 }
 
 // Volume reads a volume in one call. libvirt guesses its format from its content. The result is shared; do not change it.
 func (c *Conn) Volume(ctx context.Context, id VolumeID) (*libvirtxml.StorageVolume, error) {
-	text, err := read(ctx, c, "StorageVolGetXMLDesc", func(l *libvirt.Libvirt) (string, error) { return l.StorageVolGetXMLDesc(id.handle(), 0) })
+	text, err := readPool(ctx, c, id.Pool, "StorageVolGetXMLDesc", func(l *libvirt.Libvirt) (string, error) { return l.StorageVolGetXMLDesc(id.handle(), 0) })
 	if err != nil {
 		return nil, err
 	}
 	return Shared(c, parsed.NewCache[VolumeID, *libvirtxml.StorageVolume]).Of(id, text, func(text string) (*libvirtxml.StorageVolume, error) {
 		volume := &libvirtxml.StorageVolume{}
-		if err := volume.Unmarshal(text); err != nil {
+		if err := volume.Unmarshal(strings.ToValidUTF8(text, Replacement)); err != nil {
 			return nil, fmt.Errorf("read the XML of volume %s: %w", id, err)
 		}
 		return volume, nil
@@ -58,13 +62,48 @@ func (c *Conn) Volume(ctx context.Context, id VolumeID) (*libvirtxml.StorageVolu
 
 // VolumeAt finds the volume that has a path.
 func (c *Conn) VolumeAt(ctx context.Context, path string) (VolumeID, error) {
-	found, err := read(ctx, c, "StorageVolLookupByPath", func(l *libvirt.Libvirt) (libvirt.StorageVol, error) { return l.StorageVolLookupByPath(path) })
+	found, err := readAllPools(ctx, c, "StorageVolLookupByPath", func(l *libvirt.Libvirt) (libvirt.StorageVol, error) { return l.StorageVolLookupByPath(path) })
 	return VolumeID{Pool: found.Pool, Name: found.Name}, err
 }
 
 // Volumes lists the volumes of an active pool.
 func (c *Conn) Volumes(ctx context.Context, pool *Pool) ([]VolumeID, error) {
 	return c.listVolumes(ctx, pool.handle)
+}
+
+// VolumesIn is Volumes for a pool that has not been read.
+func (c *Conn) VolumesIn(ctx context.Context, pool string) ([]VolumeID, error) {
+	handle, err := c.lookUpPool(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	return c.listVolumes(ctx, handle)
+}
+
+// StartTransientPool shows the files of a folder as a pool, until that is stopped.
+func (c *Conn) StartTransientPool(ctx context.Context, name, folder string) error {
+	xml, err := (&libvirtxml.StoragePool{Type: "dir", Name: name, Target: &libvirtxml.StoragePoolTarget{Path: folder}}).Marshal()
+	if err != nil {
+		return fmt.Errorf("render a pool for %s: %w", folder, err)
+	}
+	return mutatePoolSlowly(ctx, c, name, "StoragePoolCreateXML", func(l *libvirt.Libvirt) error {
+		_, err := l.StoragePoolCreateXML(xml, 0)
+		return err
+	})
+}
+
+// ReadVolume reads a small part of a volume. A stream stalls its connection, so it belongs on a dedicated one.
+func (c *Conn) ReadVolume(ctx context.Context, id VolumeID, offset, length uint64) ([]byte, error) {
+	return readPool(ctx, c, id.Pool, "StorageVolDownload", func(l *libvirt.Libvirt) ([]byte, error) {
+		var part bytes.Buffer
+		err := l.StorageVolDownload(id.handle(), &part, offset, length, 0)
+		return part.Bytes(), err
+	})
+}
+
+// WipeVolume overwrites a volume with zeros. It lasts as long as that does, so it belongs on a dedicated connection.
+func (c *Conn) WipeVolume(ctx context.Context, id VolumeID) error {
+	return mutatePool(ctx, c, id.Pool, "StorageVolWipe", func(l *libvirt.Libvirt) error { return l.StorageVolWipe(id.handle(), 0) })
 }
 
 // AllVolumes lists the volumes of every active pool.
@@ -86,7 +125,7 @@ func (c *Conn) AllVolumes(ctx context.Context) ([]VolumeID, error) {
 
 // CreateVolume makes a volume. It never overwrites one.
 func (c *Conn) CreateVolume(ctx context.Context, pool *Pool, xml string) error {
-	return mutate(ctx, c, "StorageVolCreateXML", func(l *libvirt.Libvirt) error {
+	return mutatePool(ctx, c, pool.Name, "StorageVolCreateXML", func(l *libvirt.Libvirt) error {
 		_, err := l.StorageVolCreateXML(pool.handle, xml, 0)
 		return err
 	})
@@ -95,7 +134,7 @@ func (c *Conn) CreateVolume(ctx context.Context, pool *Pool, xml string) error {
 // CloneVolume makes a volume with the content of another. It lasts as long as the copy, so it belongs on a dedicated connection.
 // libvirt finishes the copy even if the connection ends.
 func (c *Conn) CloneVolume(ctx context.Context, pool *Pool, xml string, from VolumeID) error {
-	return mutate(ctx, c, "StorageVolCreateXMLFrom", func(l *libvirt.Libvirt) error {
+	return mutatePool(ctx, c, pool.Name, "StorageVolCreateXMLFrom", func(l *libvirt.Libvirt) error {
 		_, err := l.StorageVolCreateXMLFrom(pool.handle, xml, from.handle(), 0)
 		return err
 	})
@@ -103,7 +142,7 @@ func (c *Conn) CloneVolume(ctx context.Context, pool *Pool, xml string, from Vol
 
 // GrowVolume enlarges a volume that no running domain has open. libvirt refuses to shrink it.
 func (c *Conn) GrowVolume(ctx context.Context, id VolumeID, capacity uint64) error {
-	return mutate(ctx, c, "StorageVolResize", func(l *libvirt.Libvirt) error { return l.StorageVolResize(id.handle(), capacity, 0) })
+	return mutatePoolSlowly(ctx, c, id.Pool, "StorageVolResize", func(l *libvirt.Libvirt) error { return l.StorageVolResize(id.handle(), capacity, 0) })
 }
 
 // GrowAttachedVolume enlarges the disk at a running domain's target, and tells the guest. A larger disk is left as it is.
@@ -127,7 +166,16 @@ func (c *Conn) GrowAttachedVolume(ctx context.Context, domain, target string, ca
 
 // DeleteVolume deletes a volume if it is there. libvirt does so even from under a running guest.
 func (c *Conn) DeleteVolume(ctx context.Context, id VolumeID) error {
-	err := mutate(ctx, c, "StorageVolDelete", func(l *libvirt.Libvirt) error { return l.StorageVolDelete(id.handle(), 0) })
+	return c.deleteVolume(ctx, id, 0)
+}
+
+// DeleteVolumeWithSnapshots is DeleteVolume for an RBD image whose snapshots are to go too.
+func (c *Conn) DeleteVolumeWithSnapshots(ctx context.Context, id VolumeID) error {
+	return c.deleteVolume(ctx, id, libvirt.StorageVolDeleteWithSnapshots)
+}
+
+func (c *Conn) deleteVolume(ctx context.Context, id VolumeID, flags libvirt.StorageVolDeleteFlags) error {
+	err := mutatePoolSlowly(ctx, c, id.Pool, "StorageVolDelete", func(l *libvirt.Libvirt) error { return l.StorageVolDelete(id.handle(), flags) })
 	if IsVolumeGone(err) {
 		return nil
 	}
@@ -135,7 +183,7 @@ func (c *Conn) DeleteVolume(ctx context.Context, id VolumeID) error {
 }
 
 func (c *Conn) listVolumes(ctx context.Context, pool libvirt.StoragePool) ([]VolumeID, error) {
-	return read(ctx, c, "StoragePoolListAllVolumes", func(l *libvirt.Libvirt) ([]VolumeID, error) {
+	return readPool(ctx, c, pool.Name, "StoragePoolListAllVolumes", func(l *libvirt.Libvirt) ([]VolumeID, error) {
 		volumes, _, err := l.StoragePoolListAllVolumes(pool, 1, 0)
 		ids := make([]VolumeID, len(volumes))
 		for i, volume := range volumes {

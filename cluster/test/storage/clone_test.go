@@ -70,7 +70,11 @@ func TestNothingIsMadeFromAVolumeThatAGuestIsWriting(t *testing.T) {
 	s.WaitReason(overlay, v1alpha1.ReasonWaitingForDependency, "being written by domain "+writer)
 
 	s.Virsh("destroy", writer)
-	s.WaitReady(clone, overlay)
+	s.WaitReady(clone)
+	// The domain would write to the base at its next start.
+	s.WaitReason(overlay, v1alpha1.ReasonWaitingForDependency, "writable disk of domain "+writer)
+	s.Virsh("detach-disk", "--config", writer, "vda")
+	s.WaitReady(overlay)
 }
 
 func TestSlowCloneAndOutsideRefreshesHoldUpNoOtherVolume(t *testing.T) {

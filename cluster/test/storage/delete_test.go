@@ -11,6 +11,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
 func TestVolumeIsInUseUntilItsUserIsGone(t *testing.T) {
@@ -52,7 +53,7 @@ func TestVolumeIsInUseUntilItsUserIsGone(t *testing.T) {
 			s.Run("qemu-img", "create", "-f", "qcow2", "-F", "qcow2", "-b", s.path(v), file)
 			name := s.defineByHand("by-chain", fileDisk(file, "qcow2"))
 			s.Virsh("start", "--paused", name)
-			return name, func() { s.Virsh("destroy", name) }
+			return name, func() { s.Virsh("destroy", name); s.Virsh("undefine", name) }
 		},
 	} {
 		s.run(name, func(s site) {
@@ -125,7 +126,7 @@ func TestVanishedVolumeIsLostAndNotReplaced(t *testing.T) {
 	s.ready("disk", blank("8Mi", ""))
 }
 
-func TestDomainWaitsWhileItsLostBaseIsImportedAgain(t *testing.T) {
+func TestLostBaseKeepsItsNameWhileItHasOverlays(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	content := rawImage(4)
@@ -133,17 +134,21 @@ func TestDomainWaitsWhileItsLostBaseIsImportedAgain(t *testing.T) {
 	overlay := s.ready("overlay", overlayOf(base))
 	s.mark(s.path(overlay), "qcow2")
 	s.Virsh("vol-delete", "--pool", s.pool.Name, base.Name)
+	s.Reconcile(1, base)
+	s.WaitReason(base, v1alpha1.ReasonLost)
+	s.WaitReason(overlay, v1alpha1.ReasonWaitingForDependency, base.Name, "is lost")
+	s.Delete(base)
+	s.WaitReason(base, v1alpha1.ReasonInUse, overlay.Name, "put its file back")
+
+	// Even with its record gone, no other image takes its place.
+	s.Virsh("secret-undefine", owner.VolumeRecordUUID(s.pool.Name, base.Name))
+	s.WaitGone(base)
+	base = s.add("base", from(serve(t, sending(rawImage(6)))))
+	s.WaitReason(base, v1alpha1.ReasonLost, overlay.Name)
 	s.Remove(base)
 
-	g := newGate(t, content)
-	s.waitHalf(s.add("base", from(g.url)))
-	domain := s.Guest("user", overlay)
-	domain.Spec.ForProvider.PowerState = v1alpha1.PowerStopped
-	s.Create(domain)
-	s.WaitReason(domain, v1alpha1.ReasonWaitingForDependency, base.Name, "still being filled")
-
-	g.open()
-	s.WaitReady(domain)
+	harness.Must(t, os.WriteFile(s.path(base), content, 0o600))
+	s.WaitReady(overlay)
 	s.wantMark(s.path(overlay), "qcow2")
 }
 

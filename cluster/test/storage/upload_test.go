@@ -5,13 +5,64 @@ package storage_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 )
+
+func connect(t *testing.T, host *harness.Host) *hypervisor.Conn {
+	t.Helper()
+	conn, err := hypervisor.Open(t.Context(), hypervisor.Target{DriverURI: "qemu:///system", Dial: func(ctx context.Context) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", host.Machine.Socket())
+	}}, time.Minute)
+	harness.Must(t, err)
+	t.Cleanup(conn.Close)
+	return conn
+}
+
+// The end of a short stream races with its last data, in libvirt and in go-libvirt.
+func TestShortStreamsAlwaysEnd(t *testing.T) {
+	t.Parallel()
+	host := harness.NewHost(t, harness.HostOptions{})
+	host.Virsh("pool-create-as", "pool", "dir", "--target", harness.Dir(t))
+	conn := connect(t, host)
+	group, ctx := errgroup.WithContext(t.Context())
+	for _, name := range []string{"a", "b", "c", "d"} {
+		host.Virsh("vol-create-as", "pool", name, "1M")
+		id := hypervisor.VolumeID{Pool: "pool", Name: name}
+		exchange := func(sent []byte) error {
+			ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+			defer cancel()
+			if err := conn.UploadVolume(ctx, id, hypervisor.Upload{Content: bytes.NewReader(sent), Offset: 4096}); err != nil {
+				return fmt.Errorf("upload: %w", err)
+			}
+			own, err := conn.Dedicated(ctx)
+			for range 5 {
+				var got []byte
+				if err == nil {
+					got, err = own.ReadVolume(ctx, id, 4096, uint64(len(sent)))
+				}
+				if err != nil || !bytes.Equal(got, sent) {
+					return fmt.Errorf("download: got %q, want %q: %w", got, sent, err)
+				}
+			}
+			return nil
+		}
+		group.Go(func() (err error) {
+			for round := 0; round < 100 && err == nil; round++ {
+				err = exchange(fmt.Append(nil, "round ", round))
+			}
+			return err
+		})
+	}
+	harness.Must(t, group.Wait())
+}
 
 func TestUploadSucceedsOnlyIfAllOfItIsStored(t *testing.T) {
 	t.Parallel()
@@ -19,11 +70,7 @@ func TestUploadSucceedsOnlyIfAllOfItIsStored(t *testing.T) {
 	dir := harness.Dir(t)
 	host.Run("mount", "-t", "tmpfs", "-o", "size=400k", "small", dir)
 	host.Virsh("pool-create-as", "small", "dir", "--target", dir)
-	conn, err := hypervisor.Open(t.Context(), hypervisor.Target{DriverURI: "qemu:///system", Dial: func(ctx context.Context) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", host.Machine.Socket())
-	}}, time.Minute)
-	harness.Must(t, err)
-	defer conn.Close()
+	conn := connect(t, host)
 	data := func(kibibytes int) []byte { return rawImage(2)[:kibibytes<<10] }
 	manyHoles := bytes.Repeat(append(data(64), make([]byte, 64<<10)...), 200)
 

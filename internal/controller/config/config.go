@@ -52,12 +52,18 @@ func getConfig(ctx context.Context, kube client.Reader, key client.ObjectKey, op
 
 // configsOf lists the configs that name a Secret.
 func configsOf(ctx context.Context, kube client.Reader, secret v1alpha1.ClusterCredentialsSecret) ([]config, error) {
+	all, err := listConfigs(ctx, kube, secret.Namespace)
+	return slices.DeleteFunc(all, func(c config) bool { return c.secret == nil || *c.secret != secret }), err
+}
+
+// listConfigs gives the ProviderConfigs of a namespace, and all ClusterProviderConfigs.
+func listConfigs(ctx context.Context, kube client.Reader, namespace string, options ...client.ListOption) ([]config, error) {
 	var namespaced v1alpha1.ProviderConfigList
-	if err := kube.List(ctx, &namespaced, client.InNamespace(secret.Namespace)); err != nil {
+	if err := kube.List(ctx, &namespaced, append(options, client.InNamespace(namespace))...); err != nil {
 		return nil, fmt.Errorf("list ProviderConfigs: %w", err)
 	}
 	var cluster v1alpha1.ClusterProviderConfigList
-	if err := kube.List(ctx, &cluster); err != nil {
+	if err := kube.List(ctx, &cluster, options...); err != nil {
 		return nil, fmt.Errorf("list ClusterProviderConfigs: %w", err)
 	}
 	var all []config
@@ -67,7 +73,7 @@ func configsOf(ctx context.Context, kube client.Reader, secret v1alpha1.ClusterC
 	for i := range cluster.Items {
 		all = append(all, fromCluster(&cluster.Items[i]))
 	}
-	return slices.DeleteFunc(all, func(c config) bool { return c.secret == nil || *c.secret != secret }), nil
+	return all, nil
 }
 
 func (c config) key() client.ObjectKey { return client.ObjectKeyFromObject(c.object) }

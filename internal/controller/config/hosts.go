@@ -58,6 +58,10 @@ func (h *Hosts) Connect(ctx context.Context, namespace string, ref xpv2.Provider
 	case !c.allows(namespace):
 		return lifecycle.Host{}, lifecycle.Invalid("%s is not open to the namespace %q; have its owner add that to allowedNamespaces", describe(key), namespace)
 	}
+	return h.connect(ctx, c)
+}
+
+func (h *Hosts) connect(ctx context.Context, c config) (lifecycle.Host, error) {
 	target, err := h.target(ctx, c)
 	if err != nil {
 		return lifecycle.Host{}, err

@@ -2,26 +2,21 @@ package volume
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strconv"
+	"errors"
+	"net/http"
+	"net/url"
 	"strings"
-	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
-	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/image"
-	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
-	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
 // prepare reads an import's credentials, and holds back a job whose last attempt failed a moment ago.
-func (e *external) prepare(ctx context.Context, last *job) (err error) {
+func (e *external) prepare(ctx context.Context, last *storage.Job) (err error) {
 	if !e.Allows(xpv2.ManagementActionCreate) {
 		return nil
 	}
@@ -30,158 +25,101 @@ func (e *external) prepare(ctx context.Context, last *job) (err error) {
 			return err
 		}
 	}
-	if !last.failedWith(e.inputs()) || !time.Now().Before(last.retryAt) {
-		return nil
-	}
-	e.WakeAfter(time.Until(last.retryAt))
-	if state := lifecycle.AsNotReady(last.err); state != nil {
-		return state
-	}
-	if image.IsUnusable(last.err) {
-		return lifecycle.Invalid("%s: %v", last.from, last.err)
-	}
-	return lifecycle.Because(v1alpha1.ReasonImporting, "filling volume %s from %s failed, and is tried again after %s: %v",
-		e.id, last.from, brokenBackoff.after(last.failures), last.err)
-}
-
-// inputs never leaves memory.
-func (e *external) inputs() string {
-	parts := []string{string(e.resource.UID), strconv.FormatInt(e.resource.Generation, 10)}
-	for _, key := range slices.Sorted(maps.Keys(e.credentials)) {
-		parts = append(parts, key, string(e.credentials[key]))
-	}
-	return drift.Digest(parts...)
-}
-
-// Create makes a blank volume or an overlay, and starts the job that makes any other.
-func (e *external) Create(ctx context.Context) error {
-	pool, err := e.Conn.Pool(ctx, e.id.Pool)
-	if hypervisor.IsNotFound(err) || (err == nil && !pool.Active) {
-		return waitForPool(e.Session, e.id.Pool, err)
-	}
-	if err != nil {
-		return err
-	}
-	if found, err := e.findUnlisted(ctx); found || err != nil {
-		return err
-	}
-	m := &maker{
-		Session: e.Session, spec: *e.spec.DeepCopy(), pool: pool, id: e.id, seen: e.record,
-		place: storagexml.Place{Pool: pool.Name, PoolType: pool.Definition.Type, Name: e.Name},
-	}
-	if err := storagexml.Check(m.spec, m.place); err != nil {
-		return invalid(err)
-	}
-	if e.facts != nil {
-		// Even a partial volume is not pulled from under a guest that was given its path.
-		if err := e.checkUnused(ctx); err != nil {
+	// A file that was put there for adoption need not wait for the next attempt.
+	if e.adopts() && e.volume.Record == nil && last != nil {
+		if found, err := e.storage.Appeared(ctx, e.volume.ID); found || err != nil {
+			e.jobs.Forget(e.Owner)
 			return err
 		}
 	}
-	switch {
-	case e.spec.Source != nil:
-		return e.startImport(m)
-	case e.spec.CloneFrom != nil:
-		return e.startClone(ctx, m)
-	case e.spec.BackingStore != nil:
-		return e.createOverlay(ctx, m)
-	}
-	creation, err := storagexml.Blank(m.spec, m.place)
-	if err != nil {
-		return invalid(err)
-	}
-	return m.empty(ctx, creation)
+	return e.holdBack(last)
 }
 
-// findUnlisted looks for a volume to adopt whose file was put into the pool without libvirt.
-func (e *external) findUnlisted(ctx context.Context) (found bool, err error) {
-	if e.record != nil || e.resource.Annotations[v1alpha1.AnnotationAdopt] != "true" {
-		return false, nil
+// Create makes a volume at once where that is quick, and else starts the job that makes it.
+func (e *external) Create(ctx context.Context) error {
+	if e.adopts() && e.volume.Record == nil {
+		if found, err := e.storage.Appeared(ctx, e.volume.ID); found || err != nil {
+			return err
+		}
 	}
-	if err := refresh(ctx, e.Conn, e.id.Pool, e.SinceWoken()); err != nil {
-		return false, err
-	}
-	_, err = e.Conn.Volume(ctx, e.id)
-	return err == nil, ignoreRefusal(err)
-}
-
-func invalid(err error) error {
-	return lifecycle.Invalid("%v", err)
-}
-
-func (e *external) createOverlay(ctx context.Context, m *maker) error {
-	const field = "backingStore"
-	base, err := locate(ctx, e.Session, field, *e.spec.BackingStore)
+	m, err := e.storage.NewMaker(ctx, e.volume, e.spec)
 	if err != nil {
 		return err
 	}
-	unlock, err := e.LockShared(ctx, volumeLock(base.id))
-	if err != nil {
-		return err
+	switch spec := m.Spec(); {
+	case spec.Source != nil:
+		err = e.startImport(m)
+	case spec.CloneFrom != nil:
+		err = e.startClone(ctx, m)
+	case spec.BackingStore != nil:
+		err = e.createOverlay(ctx, m)
+	case !m.Backend().KeepsOldBytes:
+		err = m.Blank(ctx)
+	default:
+		if err = m.CheckBlank(); err == nil {
+			e.start(&storage.Job{Kind: storage.ZeroJob, From: "zeros"}, m.Blank)
+		}
 	}
-	defer unlock()
-	// It may have gone or grown before the lock was free.
-	if base.facts, err = wholeAs(ctx, e.Session, field, base.id, base.facts.Format); err != nil {
-		return err
-	}
-	creation, err := storagexml.Overlay(m.spec, m.place, storagexml.Origin{Pool: base.id.Pool, Facts: base.facts})
-	if err != nil {
-		return invalid(err)
-	}
-	if err := e.checkStill(ctx, field, base); err != nil {
-		return err
-	}
-	return m.empty(ctx, creation)
-}
-
-func (e *external) startClone(ctx context.Context, m *maker) error {
-	const field = "cloneFrom"
-	original, err := locate(ctx, e.Session, field, *e.spec.CloneFrom)
-	if err != nil {
-		return err
-	}
-	if _, err := storagexml.Clone(m.spec, m.place, storagexml.Origin{Pool: original.id.Pool, Facts: original.facts}); err != nil {
-		return invalid(err)
-	}
-	if err := e.checkStill(ctx, field, original); err != nil {
-		return err
-	}
-	j := &job{id: e.id, from: "volume " + original.id.String(), inputs: e.inputs()}
-	e.jobs.start(e.Session, j, func(ctx context.Context) error { return m.clone(ctx, original) })
-	return nil
-}
-
-// checkStill waits while a guest writes to a volume, since neither a copy nor an overlay of it would be consistent.
-func (e *external) checkStill(ctx context.Context, field string, origin located) error {
-	attached, err := attachments(ctx, e.Conn, origin.id, origin.facts, inventory.Routine)
-	if writers := domainNames(e.Session, attached, writes); len(writers) > 0 {
-		return lifecycle.Waiting("%s: volume %s is being written by %s; stop it", field, origin.id, strings.Join(writers, ", "))
+	// The next Observe judges what has the name.
+	if errors.Is(err, storage.ErrNameTaken) {
+		return nil
 	}
 	return err
 }
 
-func writes(a attachment) bool {
-	return a.Live && a.Writable
+func (e *external) createOverlay(ctx context.Context, m *storage.Maker) error {
+	const field = "backingStore"
+	base, _, err := locate(ctx, e.Session, field, *e.spec.BackingStore)
+	if err != nil {
+		return err
+	}
+	// The overlay's own lock is taken later, and a lock goes by a volume's name.
+	if base.ID.Name != e.Name {
+		unlock, err := e.storage.Lock(ctx, nil, []hypervisor.VolumeID{base.ID})
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	// It may have gone or grown before the lock was free.
+	if base, err = e.storage.Usable(ctx, field, base.ID, base.Facts.Format); err != nil {
+		return err
+	}
+	if err := e.storage.CheckOverlay(ctx, base); err != nil {
+		return err
+	}
+	return m.Overlay(ctx, base)
 }
 
-func (e *external) startImport(m *maker) error {
+func (e *external) startClone(ctx context.Context, m *storage.Maker) error {
+	original, _, err := locate(ctx, e.Session, "cloneFrom", *m.Spec().CloneFrom)
+	if err != nil {
+		return err
+	}
+	if err := m.CheckClone(original); err != nil {
+		return err
+	}
+	if err := e.storage.CheckUnwritten(ctx, original); err != nil {
+		return err
+	}
+	e.start(&storage.Job{Kind: storage.CloneJob, From: "volume " + original.ID.String()}, func(ctx context.Context) error { return m.Clone(ctx, original) })
+	return nil
+}
+
+func (e *external) startImport(m *storage.Maker) error {
 	source := image.Source{URL: e.spec.Source.URL, Checksum: e.spec.Source.Checksum, Credentials: e.credentials, Arch: e.Conn.Facts().Arch}
 	access := image.Access{Guard: e.Options.DenyNetworks, Dir: e.Options.ImageDir, Proxy: environmentProxy}
 	if e.Namespaced {
 		if strings.HasPrefix(source.URL, "file:") {
-			return invalid(fmt.Errorf("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(source.URL)))
+			return lifecycle.Invalid("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(source.URL))
 		}
 		access.Dir = ""
 	}
-	j := &job{id: e.id, url: source.URL, from: image.Describe(source.URL), inputs: e.inputs()}
-	e.jobs.start(e.Session, j, func(ctx context.Context) error {
-		content, err := image.Open(ctx, access, source)
-		if err != nil {
-			return err
-		}
-		defer content.Close()
-		j.image.Store(content)
-		return m.upload(ctx, content)
-	})
+	j := &storage.Job{Kind: storage.ImportJob, URL: source.URL, From: image.Describe(source.URL)}
+	e.start(j, func(ctx context.Context) error { return j.Fetch(ctx, m, access, source) })
 	return nil
+}
+
+func environmentProxy(address *url.URL) (*url.URL, error) {
+	return http.ProxyFromEnvironment(&http.Request{URL: address})
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
-	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
 // roundingSlack is by how much a volume may exceed its declared capacity because its storage rounds sizes up.
@@ -18,157 +20,212 @@ type external struct {
 	*lifecycle.Session
 	resource *v1alpha1.Volume
 	spec     v1alpha1.VolumeParameters
-	jobs     *jobs
+	jobs     *storage.Jobs
+	storage  storage.View
 
-	// What Observe found. The record and the facts are nil where the host has none.
-	id     hypervisor.VolumeID
-	record *record
-	facts  *storagexml.Facts
-	// poolDown is why the volume could not be read.
-	poolDown    error
+	// What Observe found.
+	volume      storage.Volume
 	credentials map[string][]byte
 }
 
 var (
-	absent  = lifecycle.Observation{}
-	settled = lifecycle.Observation{Exists: true, UpToDate: true}
+	absent   = lifecycle.Observation{}
+	settled  = lifecycle.Observation{Exists: true, UpToDate: true}
+	outdated = lifecycle.Observation{Exists: true}
 )
+
+func viewOf(s *lifecycle.Session) storage.View {
+	return storage.For(s.Host, s.Owner, s)
+}
 
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	// The job comes first: had it ended after the record was read, a finished volume would look abandoned.
-	job := e.jobs.get(e.Owner)
-	if job.running() {
+	job := e.jobs.Get(e.Owner)
+	if job.Running() {
 		return e.observeJob(job)
 	}
-	if err := e.find(ctx); err != nil || (e.Deleting() && e.record == nil) {
+	id, record, err := e.find(ctx)
+	if err != nil || (e.Deleting() && record == nil) {
 		if e.Deleting() {
-			e.jobs.forget(e.Owner)
+			e.jobs.Forget(e.Owner)
 		}
 		return absent, err
 	}
-	if err := e.read(ctx); err != nil {
+	if e.volume, err = e.storage.InspectWith(ctx, id, record, e.spec.Format); err != nil {
 		return absent, err
 	}
 	standing := lifecycle.Ours
-	if e.record != nil || e.facts != nil {
-		var err error
-		if standing, err = e.Judge(ctx, e.record.GetOwner()); err != nil {
+	if record != nil || e.volume.Facts != nil {
+		if standing, err = e.Judge(ctx, record.GetOwner()); err != nil {
+			return absent, err
+		}
+	}
+	if standing != lifecycle.ReadOnly {
+		if e.volume, err = e.storage.LookInside(ctx, e.volume); err != nil {
 			return absent, err
 		}
 	}
 	e.report()
-
-	finished := e.record != nil && e.record.State.Phase == complete
-	switch {
-	case e.Deleting():
-		return lifecycle.Observation{Exists: true}, nil
-	case e.poolDown != nil:
-		return absent, waitForPool(e.Session, e.id.Pool, e.poolDown)
-	case e.facts == nil && finished && standing != lifecycle.Adopting:
-		return absent, lifecycle.Lost("volume %s was complete and is gone from %s; restore its file and run virsh pool-refresh %s, or delete this resource and create it again for a new volume",
-			e.id, e.Conn.Facts().Hostname, e.id.Pool)
-	case e.facts != nil && (finished || e.record == nil):
-		e.jobs.forget(e.Owner)
-		return e.observeWhole(standing)
-	case e.record != nil && standing == lifecycle.ReadOnly:
-		return absent, lifecycle.Because(v1alpha1.ReasonImporting, "volume %s is still being filled by %s", e.id, e.record.Owner)
-	default:
-		return absent, e.prepare(ctx, job)
+	if e.Deleting() {
+		return outdated, e.holdBack(job)
 	}
+
+	switch e.volume.State {
+	case storage.PoolDown:
+		return absent, e.storage.WaitForPool(id.Pool, e.volume.Cause)
+	case storage.Lost:
+		// To adopt the name of another owner's volume that is gone is to ask for a new one.
+		if standing != lifecycle.Adopting || e.volume.Facts != nil {
+			return absent, e.lost()
+		}
+	case storage.Complete, storage.Foreign:
+		e.jobs.Forget(e.Owner)
+		return e.observeFinished(ctx, standing)
+	case storage.Partial:
+		if err := e.checkMayDiscard(standing); err != nil {
+			return absent, err
+		}
+	}
+	return absent, e.prepare(ctx, job)
 }
 
 // find settles which volume is meant, and reads its record. A volume that has one is found from the host alone,
 // so it stays in its pool whatever becomes of the Pool, and a deleting resource follows no reference.
-func (e *external) find(ctx context.Context) (err error) {
-	e.id = hypervisor.VolumeID{Pool: cmp.Or(e.spec.Pool, e.resource.Status.AtProvider.Pool), Name: e.Name}
-	if e.id.Pool == "" {
-		known, found, err := catalogOf(e.Conn).find(ctx, e.Conn, home{owner: e.Owner, name: e.Name, via: via(e.spec)})
+func (e *external) find(ctx context.Context) (id hypervisor.VolumeID, record *storage.Record, err error) {
+	id = hypervisor.VolumeID{Pool: cmp.Or(e.spec.Pool, e.resource.Status.AtProvider.Pool), Name: e.Name}
+	if id.Pool == "" {
+		// To miss the record of a deleting resource would leave its volume for good.
+		freshness := storage.Routine
+		if e.Deleting() {
+			freshness = storage.Afresh
+		}
+		known, found, err := e.storage.Find(ctx, e.Name, e.spec, freshness)
 		if err != nil {
-			return err
+			return id, nil, err
 		}
 		if found {
-			e.id = known
+			id = known
 		}
 	}
-	if e.id.Pool != "" {
-		if e.record, err = readRecord(ctx, e.Conn, e.id); err != nil || e.spec.Pool != "" || (e.record != nil && e.record.Owner == e.Owner) {
-			return err
+	if id.Pool != "" {
+		if record, err = e.storage.Record(ctx, id); err != nil || e.spec.Pool != "" || (record != nil && record.Owner == e.Owner) {
+			return id, record, err
 		}
 	}
 	if e.Deleting() {
-		return nil
+		return id, record, nil
 	}
 	_, pool, err := lifecycle.Resolve[*v1alpha1.Pool](ctx, e.Session, "pool", e.spec.PoolRef, e.spec.PoolSelector)
-	if err != nil || pool == e.id.Pool {
-		return err
+	if err != nil || pool == id.Pool {
+		return id, record, err
 	}
-	e.id.Pool = pool
-	e.record, err = readRecord(ctx, e.Conn, e.id)
-	return err
+	id.Pool = pool
+	record, err = e.storage.Record(ctx, id)
+	return id, record, err
 }
 
-func (e *external) read(ctx context.Context) error {
-	format := e.spec.Format
-	if e.record != nil {
-		format = e.record.State.Format
+func (e *external) lost() error {
+	id, host := e.volume.ID, e.Conn.Facts().Hostname
+	if e.volume.Facts == nil {
+		return lifecycle.Lost("volume %s was complete and is gone from %s; put it back and run virsh pool-refresh %s, or delete this resource and create it again for a new volume",
+			id, host, id.Pool)
 	}
-	facts, err := readAs(ctx, e.Conn, e.id, format)
+	return lifecycle.Lost("volume %s on %s was complete, and part of it is missing: %v; finish putting it back, or, to keep it as it is, run %s and adopt it",
+		id, host, e.volume.Cause, storage.ForgetCommand(id))
+}
+
+// checkMayDiscard says whether a Partial volume may be thrown away and made again.
+func (e *external) checkMayDiscard(standing lifecycle.Standing) error {
+	id, record := e.volume.ID, e.volume.Record
 	switch {
-	case err == nil:
-		e.facts = &facts
-	case hypervisor.IsPoolDown(err):
-		e.poolDown = err
-	case hypervisor.IsRefused(err) && e.record != nil && e.record.State.Phase == importing:
-		// What a cut upload left may be unreadable. It is thrown away anyway.
-	case !hypervisor.IsVolumeGone(err):
-		return err
+	case record == nil:
+		return lifecycle.Waiting("volume %s is still being filled: %v", id, e.volume.Cause)
+	case standing == lifecycle.ReadOnly:
+		return lifecycle.Because(v1alpha1.ReasonImporting, "volume %s is still being filled by %s", id, record.Owner)
+	case e.adopts() && !record.State.Watermarked:
+		return lifecycle.Conflict("volume %s may be what an interrupted attempt left, or what somebody has put there since; to make it again, remove the annotation %s, and to adopt it as it is, run %s",
+			id, v1alpha1.AnnotationAdopt, storage.ForgetCommand(id))
 	}
 	return nil
 }
 
-func (e *external) observeWhole(standing lifecycle.Standing) (lifecycle.Observation, error) {
-	facts, capacity := e.facts, storagexml.Capacity(e.spec)
-	switch declared := storagexml.DiskFormat(e.spec.Format); {
-	case e.record == nil && declared == storagexml.Qcow2 && facts.Misread():
-		return absent, lifecycle.Invalid("volume %s is %s, not qcow2; create the resource again without format", e.id, facts.Probed)
-	case declared != "" && declared != storagexml.DiskFormat(facts.Format):
-		return absent, lifecycle.Invalid("volume %s is %s, not %s; create the resource again without format", e.id, facts.Format, declared)
-	case standing == lifecycle.ReadOnly:
-		return lifecycle.Observation{Exists: true, UpToDate: true, Details: e.details()}, nil
-	// A volume that once met its declared capacity and was then grown by hand is in order.
-	case capacity != 0 && facts.Capacity > capacity+roundingSlack && (e.record == nil || e.record.State.Capacity != capacity):
-		return absent, lifecycle.Invalid("volume %s holds %s, more than capacity %s, and is never shrunk; raise capacity, or leave it out",
-			e.id, storagexml.Size(facts.Capacity), e.spec.Capacity)
-	}
-	upToDate := facts.Capacity >= capacity && e.record != nil && *e.record == *e.wholeRecord()
-	return lifecycle.Observation{Exists: true, UpToDate: upToDate, Details: e.details()}, nil
+func (e *external) adopts() bool {
+	return e.resource.Annotations[v1alpha1.AnnotationAdopt] == "true"
 }
 
-// wholeRecord is the record of the volume that is there, once it has its declared capacity.
-func (e *external) wholeRecord() *record {
-	return owner.NewRecord(e.Owner, state{
-		Pool: e.id.Pool, Name: e.id.Name, Via: via(e.spec), Phase: complete,
-		Format: e.facts.Format, Backing: e.facts.BackingPath, Capacity: storagexml.Capacity(e.spec),
-	})
+// observeFinished compares a Complete or Foreign volume with the spec.
+func (e *external) observeFinished(ctx context.Context, standing lifecycle.Standing) (lifecycle.Observation, error) {
+	vol, capacity := e.volume, storagexml.Capacity(e.spec)
+	facts, record := vol.Facts, vol.Record
+	switch declared := storagexml.DiskFormat(e.spec.Format); {
+	case vol.State == storage.Foreign && record != nil:
+		return outdated, nil
+	case record == nil && declared == storagexml.Qcow2 && facts.Misread():
+		return absent, lifecycle.Invalid("volume %s is %s, not qcow2; create the resource again without format", vol.ID, facts.Probed)
+	case declared != "" && declared != storagexml.DiskFormat(facts.Format):
+		return absent, lifecycle.Invalid("volume %s is %s, not %s; create the resource again without format", vol.ID, facts.Format, declared)
+	// A volume that once met its declared capacity and was then grown by hand is in order.
+	case standing != lifecycle.ReadOnly && capacity != 0 && facts.Capacity > capacity+roundingSlack && (record == nil || record.State.Capacity != capacity):
+		return absent, lifecycle.Invalid("volume %s holds %s, more than capacity %s, and is never shrunk; raise capacity, or leave it out",
+			vol.ID, storagexml.Size(facts.Capacity), e.spec.Capacity)
+	case standing != lifecycle.ReadOnly && ptr.Deref(e.spec.Wipe, false):
+		if err := e.storage.CheckWipe(ctx, vol.ID.Pool); err != nil {
+			return absent, err
+		}
+	}
+	// An overlay is of no use without its bases. It is still adopted meanwhile, so that they stay held.
+	if _, err := e.storage.Bases(ctx, "its base", *facts); err != nil {
+		state := lifecycle.AsNotReady(err)
+		if state == nil || hypervisor.IsUnreachable(err) {
+			return absent, err
+		}
+		e.SetReady(state)
+	}
+	upToDate := standing == lifecycle.ReadOnly ||
+		(facts.Capacity >= capacity && record != nil && record.Owner == e.Owner && record.State == vol.Settled(e.spec))
+	return lifecycle.Observation{Exists: true, UpToDate: upToDate, Details: e.details()}, nil
 }
 
 // Update adopts and grows. It never touches content.
 func (e *external) Update(ctx context.Context) error {
-	want := e.wholeRecord()
-	if e.record == nil || e.record.Owner != e.Owner {
-		e.Event("Adopted", "Took over volume "+e.id.String()+" as it is")
-		if e.facts.Capacity < want.State.Capacity {
-			want.State.Capacity = 0
-		}
-		return writeRecord(ctx, e.Conn, want)
+	vol := e.volume
+	if vol.State == storage.Foreign && vol.Record != nil {
+		e.Warn("ImportGivenUp", "Somebody has put another file in the place of the unfinished volume "+vol.ID.String()+"; it stays as it is")
+		return e.storage.Disown(ctx, vol.ID)
 	}
-	if e.facts.Capacity < want.State.Capacity {
-		if err := e.grow(ctx, want.State.Capacity); err != nil {
+	want := vol.Settled(e.spec)
+	tooSmall := vol.Facts.Capacity < want.Capacity
+	switch {
+	case vol.Record == nil || vol.Record.Owner != e.Owner:
+		e.Event("Adopted", "Took over volume "+vol.ID.String()+" as it is")
+		if tooSmall {
+			want.Capacity = 0
+		}
+	case tooSmall:
+		if err := e.storage.Grow(ctx, vol, want.Capacity); err != nil {
 			return err
 		}
+		e.Event("Grown", "Grew volume "+vol.ID.String()+" to "+storagexml.Size(want.Capacity))
+		want.Size = want.Capacity
 	}
-	if *want == *e.record {
+	return e.storage.Remember(ctx, want)
+}
+
+// Delete removes the volume and then its record.
+func (e *external) Delete(ctx context.Context) error {
+	how := storage.Removal{Wipe: e.spec.Wipe, Snapshots: e.resource.Annotations[v1alpha1.AnnotationDeleteSnapshots] == "true"}
+	rest, err := e.storage.Remove(ctx, e.volume, how)
+	if err == nil && rest != nil {
+		e.start(&storage.Job{Kind: storage.WipeJob}, rest)
+	}
+	return err
+}
+
+// Release forgets a kept volume that is gone, so that a later resource of this name starts anew.
+func (e *external) Release(ctx context.Context) error {
+	if e.volume.State != storage.Lost || e.volume.Facts != nil {
 		return nil
 	}
-	return writeRecord(ctx, e.Conn, want)
+	_, err := e.storage.Remove(ctx, e.volume, storage.Removal{})
+	return err
 }

@@ -5,29 +5,24 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/prometheus/client_golang/prometheus"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
-
-var importedBytes = prometheus.NewCounter(prometheus.CounterOpts{
-	Name: "provider_libvirt_import_bytes_total",
-	Help: "Bytes of images imported into volumes, after decompression.",
-})
 
 // Setup adds the controller of Volume.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
-	if err := metrics.Registry.Register(importedBytes); err != nil {
+	if err := metrics.Registry.Register(storage.ImportedBytes); err != nil {
 		return fmt.Errorf("register the import metric: %w", err)
 	}
 	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.Volume{}, baseIndex, baseKeys); err != nil {
 		return fmt.Errorf("index Volumes by their base: %w", err)
 	}
-	jobs := newJobs()
+	jobs := &storage.Jobs{}
 	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, resource *v1alpha1.Volume) lifecycle.External {
-		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider, jobs: jobs}
+		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider, jobs: jobs, storage: viewOf(s)}
 	})
 }

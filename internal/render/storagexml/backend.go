@@ -31,19 +31,24 @@ type Backend struct {
 	Imports bool
 	Clones  Reach
 	Grows   bool
+	Wipes   bool
+	// KeepsOldBytes says that a new volume holds whatever its part of the device held before.
+	KeepsOldBytes bool
 }
 
-var files = Backend{Kind: File, Creates: true, Imports: true, Clones: AnyLocalPool, Grows: true}
+var files = Backend{Kind: File, Creates: true, Imports: true, Clones: AnyLocalPool, Grows: true, Wipes: true}
+
+var devices = Backend{Kind: Block, Creates: true, Imports: true, Clones: AnyLocalPool, Wipes: true, KeepsOldBytes: true}
 
 var backends = map[string]Backend{
 	"dir":     files,
 	"fs":      files,
 	"netfs":   files,
-	"logical": {Kind: Block, Creates: true, Imports: true, Clones: AnyLocalPool},
-	"disk":    {Kind: Block, Creates: true, Imports: true, Clones: AnyLocalPool},
+	"logical": devices,
+	"disk":    devices,
 	"zfs":     {Kind: Block, Creates: true, Imports: true},
-	"iscsi":   {Kind: Block},
-	"rbd":     {Kind: Network, Creates: true, Clones: SamePool, Grows: true},
+	"iscsi":   {Kind: Block, Wipes: true},
+	"rbd":     {Kind: Network, Creates: true, Clones: SamePool, Grows: true, Wipes: true},
 }
 
 // BackendOf describes a type of pool. The volumes of a type that is not in the table can only be used as they are.

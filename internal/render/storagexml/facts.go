@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"libvirt.org/go/libvirtxml"
@@ -16,6 +17,10 @@ type Facts struct {
 	// Format is the one that QEMU is told. Probed is libvirt's guess from a file's content.
 	Format, Probed       string
 	Capacity, Allocation uint64
+	// Length is that of the file, whatever its format.
+	Length uint64
+	// The file's times. Changed is when its content or attributes last changed.
+	Accessed, Modified, Changed time.Time
 	// BackingPath and BackingFormat are those of an overlay's base.
 	BackingPath, BackingFormat string
 }
@@ -23,9 +28,12 @@ type Facts struct {
 // Read interprets a volume's XML. A known format outranks libvirt's guess, since a guest can write a qcow2 header,
 // with any size and backing file, to its raw disk.
 func Read(volume *libvirtxml.StorageVolume, knownFormat string) Facts {
-	facts := Facts{Kind: Kind(volume.Type), Capacity: bytesOf(volume.Capacity), Allocation: bytesOf(volume.Allocation)}
+	facts := Facts{Kind: Kind(volume.Type), Capacity: bytesOf(volume.Capacity), Allocation: bytesOf(volume.Allocation), Length: bytesOf(volume.Physical)}
 	if target := volume.Target; target != nil {
 		facts.Path = target.Path
+		if times := target.Timestamps; times != nil {
+			facts.Accessed, facts.Modified, facts.Changed = timeOf(times.Atime), timeOf(times.Mtime), timeOf(times.Ctime)
+		}
 		// For a partition this element holds its type.
 		if facts.Kind == File && target.Format != nil {
 			facts.Probed = target.Format.Type
@@ -34,7 +42,7 @@ func Read(volume *libvirtxml.StorageVolume, knownFormat string) Facts {
 	facts.Format = cmp.Or(knownFormat, facts.Probed, Raw)
 	if DiskFormat(facts.Format) == Raw {
 		if facts.Misread() {
-			facts.Capacity = bytesOf(volume.Physical)
+			facts.Capacity = facts.Length
 		}
 		return facts
 	}
@@ -80,7 +88,16 @@ func RoughSize(bytes uint64) string {
 	return Size(bytes / unit * unit)
 }
 
-// bytesOf needs no unit: libvirt reports sizes in bytes.
+// timeOf reads seconds since 1970, with a fraction. It is zero for anything else.
+func timeOf(seconds string) time.Time {
+	since, err := time.ParseDuration(seconds + "s")
+	if err != nil {
+		return time.Time{}
+	}
+	return time.Unix(0, int64(since))
+}
+
+// bytesOf needs no unit: libvirt reports sizes in bytes. It leaves out a length of 0.
 func bytesOf(size *libvirtxml.StorageVolumeSize) uint64 {
 	if size == nil {
 		return 0

@@ -86,8 +86,28 @@ func Check(spec v1alpha1.VolumeParameters, at Place) error {
 		return refuse("to which libvirt cannot upload: import the image with the storage's own tools, and use cloneFrom")
 	case spec.CloneFrom != nil && backend.Clones == NoClones:
 		return refuse("in which libvirt cannot clone: use source with a raw image")
+	case spec.Wipe != nil && *spec.Wipe:
+		return CheckWipe(at.Pool, at.PoolType)
 	}
 	return nil
+}
+
+// CheckWipe says whether libvirt can wipe the volumes of a pool.
+func CheckWipe(pool, poolType string) error {
+	if BackendOf(poolType).Wipes {
+		return nil
+	}
+	return fmt.Errorf("pool %q is of type %s, whose volumes libvirt cannot wipe: drop wipe", pool, poolType)
+}
+
+// Smallest renders the smallest raw volume: an empty file, or one unit of a device.
+func Smallest(at Place) (string, error) {
+	s := shape{format: Raw}
+	if BackendOf(at.PoolType).Kind != File {
+		s.capacity = sizeUnit
+	}
+	creation, err := render(v1alpha1.VolumeParameters{}, at, s)
+	return creation.XML, err
 }
 
 // Blank renders an empty volume.

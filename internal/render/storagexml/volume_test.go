@@ -122,7 +122,7 @@ func TestDiskOfEachKindOfVolume(t *testing.T) {
 }
 
 func TestRememberedFormatOutranksAForgedHeader(t *testing.T) {
-	want := storagexml.Facts{Kind: storagexml.File, Path: "/p/v", Format: "raw", Probed: "qcow2", Capacity: 8192}
+	want := storagexml.Facts{Kind: storagexml.File, Path: "/p/v", Format: "raw", Probed: "qcow2", Capacity: 8192, Length: 8192}
 	if diff := cmp.Diff(want, read(forgedVolume, "raw")); diff != "" {
 		t.Error(diff)
 	}

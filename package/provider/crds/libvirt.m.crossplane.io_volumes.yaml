@@ -222,6 +222,10 @@ spec:
                         and volume
                       rule: '[has(self.volumeRef), has(self.volumeSelector), has(self.volume)].exists_one(x,
                         x)'
+                  cloneIfNoOverlay:
+                    description: CloneIfNoOverlay makes a full copy of backingStore's
+                      volume where the pool has no overlays, as with LVM and Ceph.
+                    type: boolean
                   format:
                     description: Format defaults to that of the content, else to qcow2
                       in a pool of files and to raw in any other. Immutable.
@@ -339,6 +343,11 @@ spec:
                         Volume'
                       rule: '(has(self.checksum) ? has(oldSelf.checksum) && self.checksum
                         == oldSelf.checksum : !has(oldSelf.checksum))'
+                  wipe:
+                    description: Wipe overwrites the volume with zeros before it is
+                      deleted. It defaults to true for a volume that the provider
+                      makes in a logical or disk pool.
+                    type: boolean
                   xmlPatches:
                     description: XMLPatches change the volume's XML in order, at creation
                       only.

@@ -1,0 +1,234 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/image"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+)
+
+// ImportedBytes is the metric of imports.
+var ImportedBytes = prometheus.NewCounter(prometheus.CounterOpts{
+	Name: "provider_libvirt_import_bytes_total",
+	Help: "Bytes of images imported into volumes, after decompression.",
+})
+
+// How many jobs of one kind run on a host at a time. One namespace gets half, so that its slow servers stop no other.
+const (
+	JobsPerNamespace = 4
+	jobsPerHost      = 2 * JobsPerNamespace
+)
+
+// JobKind is what a job does.
+type JobKind int
+
+// The kinds of job.
+const (
+	ImportJob JobKind = iota
+	CloneJob
+	// ZeroJob zeroes a new volume, and WipeJob one that is being deleted.
+	ZeroJob
+	WipeJob
+)
+
+// A broken transfer is tried again soon. An unusable image is tried seldom, in case the server's file is replaced.
+// A look for room writes and fetches nothing.
+var (
+	brokenBackoff   = backoff{first: time.Second, longest: 5 * time.Minute}
+	unusableBackoff = backoff{first: 5 * time.Minute, longest: 6 * time.Hour}
+	noRoomBackoff   = backoff{first: time.Second, longest: 30 * time.Second}
+)
+
+type backoff struct{ first, longest time.Duration }
+
+func (b backoff) after(failures int) time.Duration {
+	const enough = 16
+	return min(b.first<<min(failures, enough), b.longest)
+}
+
+// Job is one attempt at slow work on a volume, in the background. The host's record, not the job, says whether a volume is complete.
+type Job struct {
+	Kind JobKind
+	ID   hypervisor.VolumeID
+	// URL is that of an import. From names where the content comes from, and is safe to show.
+	URL, From string
+	// Inputs changes with whatever could make a failed job succeed.
+	Inputs string
+	// Failures counts the attempts before this one, and Earlier is why the last of them failed.
+	Failures int
+	Earlier  error
+	// Err and RetryAt may be read once the job is no longer running.
+	Err     error
+	RetryAt time.Time
+
+	stop    context.CancelFunc
+	queued  atomic.Bool
+	image   atomic.Pointer[image.Image]
+	onDone  atomic.Pointer[func()]
+	done    atomic.Bool
+}
+
+// Running is false for no job.
+func (j *Job) Running() bool {
+	return j != nil && !j.done.Load()
+}
+
+// Queued says that the job waits for its turn.
+func (j *Job) Queued() bool {
+	return j.queued.Load()
+}
+
+// Stop asks the job to end. It goes on running until it has cleaned up.
+func (j *Job) Stop() {
+	j.stop()
+}
+
+// FailedWith says whether the job ended badly on these very inputs.
+func (j *Job) FailedWith(inputs string) bool {
+	return j != nil && j.done.Load() && j.Err != nil && j.Inputs == inputs
+}
+
+// OnDone replaces what is called when the job ends, as for a resource that was created anew while its job ran.
+func (j *Job) OnDone(wake func()) {
+	j.onDone.Store(&wake)
+	if j.done.Load() {
+		wake()
+	}
+}
+
+// Progress gives the bytes that an import has received, and their total or -1. It says false while nothing is being fetched.
+func (j *Job) Progress() (received, total int64, fetching bool) {
+	source := j.image.Load()
+	if source == nil {
+		return 0, 0, false
+	}
+	received, total = source.Progress()
+	return received, total, true
+}
+
+// Delay is how long after its failure the job is tried again.
+func (j *Job) Delay() time.Duration {
+	if _, noRoom := errors.AsType[*NoRoomError](j.Err); noRoom {
+		return noRoomBackoff.after(j.Failures)
+	}
+	if image.IsUnusable(j.Err) {
+		return unusableBackoff.after(j.Failures)
+	}
+	return brokenBackoff.after(j.Failures)
+}
+
+// Fetch is the work of an import. After one that ran out of room, it fetches nothing until there is more.
+func (j *Job) Fetch(ctx context.Context, m *Maker, access image.Access, source image.Source) error {
+	var needed uint64
+	if noRoom, ok := errors.AsType[*NoRoomError](j.Earlier); ok {
+		needed = noRoom.Needed
+		if err := m.CheckRoom(ctx, needed); err != nil {
+			return err
+		}
+	}
+	content, err := image.Open(ctx, access, source)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	j.image.Store(content)
+	return m.Import(ctx, content, needed)
+}
+
+func (j *Job) run(ctx context.Context, lanes []*semaphore.Weighted, work func(context.Context) error) error {
+	for _, slots := range lanes {
+		if !slots.TryAcquire(1) {
+			j.queued.Store(true)
+			if err := slots.Acquire(ctx, 1); err != nil {
+				return fmt.Errorf("wait for other transfers: %w", err)
+			}
+		}
+		defer slots.Release(1)
+	}
+	j.queued.Store(false)
+	return work(ctx)
+}
+
+func (j *Job) finish(err error) {
+	j.Err = err
+	j.RetryAt = time.Now().Add(j.Delay())
+	j.image.Store(nil)
+	j.done.Store(true)
+	(*j.onDone.Load())()
+}
+
+// lane is a queue of jobs. That of a whole host has no namespace.
+type lane struct {
+	host, namespace string
+	kind            JobKind
+}
+
+// Jobs holds the last job of each resource whose volume is not complete. The zero value is ready to use.
+type Jobs struct {
+	mu      sync.Mutex
+	byOwner map[owner.Owner]*Job
+	lanes   map[lane]*semaphore.Weighted
+}
+
+// Get gives nil for an owner that has no job.
+func (js *Jobs) Get(o owner.Owner) *Job {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	return js.byOwner[o]
+}
+
+// Forget drops an owner's job, which has ended.
+func (js *Jobs) Forget(o owner.Owner) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	delete(js.byOwner, o)
+}
+
+func (js *Jobs) lane(key lane, size int64) *semaphore.Weighted {
+	if js.lanes[key] == nil {
+		js.lanes[key] = semaphore.NewWeighted(size)
+	}
+	return js.lanes[key]
+}
+
+// Start runs work for the view's owner once the host has a turn for it. It ends with the connection.
+func (js *Jobs) Start(v View, j *Job, onDone func(), work func(context.Context) error) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if js.byOwner == nil {
+		js.byOwner, js.lanes = map[owner.Owner]*Job{}, map[lane]*semaphore.Weighted{}
+	}
+	// A resource that goes without deleting its volume is never observed again.
+	maps.DeleteFunc(js.byOwner, func(_ owner.Owner, old *Job) bool { return !old.Running() && time.Since(old.RetryAt) > time.Hour })
+	if last := js.byOwner[v.Owner]; last.FailedWith(j.Inputs) {
+		j.Failures, j.Earlier = last.Failures+1, last.Err
+	}
+	lanes := []*semaphore.Weighted{
+		js.lane(lane{host: v.Conn.Key(), namespace: v.Owner.Namespace, kind: j.Kind}, JobsPerNamespace),
+		js.lane(lane{host: v.Conn.Key(), kind: j.Kind}, jobsPerHost),
+	}
+
+	ctx, stop := context.WithCancel(v.Conn.Context())
+	j.stop = stop
+	j.onDone.Store(&onDone)
+	js.byOwner[v.Owner] = j
+	go func() {
+		defer stop()
+		err := j.run(ctx, lanes, work)
+		// Being stopped, losing the host or finding the name taken is no fault of the source, and needs no pause.
+		if ctx.Err() != nil || errors.Is(err, ErrNameTaken) {
+			err = nil
+		}
+		j.finish(err)
+	}()
+}

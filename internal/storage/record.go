@@ -1,0 +1,157 @@
+package storage
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/drift"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+)
+
+type phase string
+
+const (
+	// importing is written before a volume is made. Only such a volume may be thrown away and made again.
+	importing phase = "Importing"
+	// complete is written once all content is there.
+	complete phase = "Complete"
+	// wiping is written before a volume is zeroed for its deletion.
+	wiping phase = "Wiping"
+)
+
+// Remembered is what the host remembers of a volume. It is a stored format.
+type Remembered struct {
+	Pool string `json:"pool"`
+	Name string `json:"name"`
+	// Via is how the spec names the pool, so that the resource finds this record with neither status nor Pool.
+	Via    string `json:"via"`
+	Phase  phase  `json:"phase"`
+	Format string `json:"format"`
+	// Backing is the path of an overlay's base, which is in use even while the overlay's pool is missing or inactive.
+	Backing string `json:"backing,omitempty"`
+	// Capacity is the last declared capacity that was met.
+	Capacity uint64 `json:"capacity,omitempty"`
+	// Size is the largest capacity that the volume was seen to have. With less, part of it is missing.
+	Size uint64 `json:"size,omitempty"`
+	// Length is a length at which a qcow2 file was complete. A file of that length needs no look at its tables.
+	Length uint64 `json:"length,omitempty"`
+	// Wipe is the default of the spec's wipe.
+	Wipe bool `json:"wipe,omitempty"`
+	// Watermarked says that the file has the watermark for as long as it is the provider's unfinished import.
+	Watermarked bool `json:"watermarked,omitempty"`
+}
+
+// Record is a volume's owner, and what is remembered of it.
+type Record = owner.Record[Remembered]
+
+func (r Remembered) id() hypervisor.VolumeID {
+	return hypervisor.VolumeID{Pool: r.Pool, Name: r.Name}
+}
+
+// via is immutable, as the fields that it derives from are.
+func via(spec v1alpha1.VolumeParameters) string {
+	switch {
+	case spec.PoolRef != nil:
+		return "ref:" + spec.PoolRef.Name
+	case spec.PoolSelector != nil:
+		selector, _ := json.Marshal(spec.PoolSelector) // Strings and a bool cannot fail.
+		return "selector:" + drift.Digest(string(selector))
+	default:
+		return "name"
+	}
+}
+
+func recordUUID(id hypervisor.VolumeID) string {
+	return owner.VolumeRecordUUID(id.Pool, id.Name)
+}
+
+// ForgetCommand is the command by which an administrator makes the host forget a volume.
+func ForgetCommand(id hypervisor.VolumeID) string {
+	return "virsh secret-undefine " + recordUUID(id)
+}
+
+// Record gives nil for a volume that has no record. The result is shared; do not change it.
+func (v View) Record(ctx context.Context, id hypervisor.VolumeID) (*Record, error) {
+	uuid := recordUUID(id)
+	text, err := v.Conn.ReadRecord(ctx, uuid)
+	if err != nil {
+		return nil, err
+	}
+	c := v.catalog()
+	r, err := c.parsed.Of(id, text, owner.Decode[Remembered])
+	if err != nil {
+		return nil, fmt.Errorf("volume %s, libvirt secret %s: %w", id, uuid, err)
+	}
+	c.noteRecord(uuid, r)
+	return r, nil
+}
+
+// Remember writes a volume's record, with the view's owner. It waits for the answer even if ctx ends,
+// since a write that was given up could land after the resource has gone.
+func (v View) Remember(ctx context.Context, state Remembered) error {
+	r := owner.NewRecord(v.Owner, state)
+	text, err := r.Encode()
+	if err != nil {
+		return err
+	}
+	v.catalog().noteRecord(recordUUID(state.id()), r)
+	return v.Conn.WriteRecord(context.WithoutCancel(ctx), recordUUID(state.id()), text)
+}
+
+func (v View) removeRecord(ctx context.Context, id hypervisor.VolumeID) error {
+	if err := v.Conn.RemoveRecord(ctx, recordUUID(id)); err != nil {
+		return err
+	}
+	v.catalog().noteRecord(recordUUID(id), nil)
+	return nil
+}
+
+// Find gives the volume that the view's owner has under a name, by the host's records alone.
+func (v View) Find(ctx context.Context, name string, spec v1alpha1.VolumeParameters, f Freshness) (id hypervisor.VolumeID, found bool, err error) {
+	c, key := v.catalog(), recordKey{owner: v.Owner, name: name, via: via(spec)}
+	if id, found = c.find(key); found {
+		return id, true, nil
+	}
+	if err := v.readRecords(ctx, f); err != nil {
+		return id, false, err
+	}
+	id, found = c.find(key)
+	return id, found, nil
+}
+
+// RecordedIn gives the volumes of a pool that have a record, whoever wrote it. The pool need not be active.
+func (v View) RecordedIn(ctx context.Context, pool string) ([]hypervisor.VolumeID, error) {
+	if err := v.now().readRecords(ctx, Afresh); err != nil {
+		return nil, err
+	}
+	return v.catalog().recordedIn(pool), nil
+}
+
+// readRecords reads the records that are new on the host. For Routine once is enough, since the catalog notes each that is written later.
+func (v View) readRecords(ctx context.Context, f Freshness) error {
+	c := v.catalog()
+	since := v.asked
+	if f == Routine {
+		since = beginning
+	}
+	return c.recordsRead.ensure(ctx, since, func() error {
+		uuids, err := v.Conn.ListRecords(ctx)
+		if err != nil {
+			return err
+		}
+		for _, uuid := range c.unknownRecords(uuids) {
+			text, err := v.Conn.ReadRecord(ctx, uuid)
+			if err != nil {
+				return err
+			}
+			// What is no record is read again next time, since it may yet become one.
+			if r, _ := owner.Decode[Remembered](text); r != nil {
+				c.noteRecord(uuid, r)
+			}
+		}
+		return nil
+	})
+}
