@@ -67,6 +67,11 @@ linters:
               desc: pure packages take host facts as arguments
             - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller
               desc: controllers depend on pure packages, never the reverse
+        below-the-controllers:
+          files: ["**/internal/hosts/**", "**/internal/inventory/**", "**/internal/notready/**", "**/internal/storage/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller
+              desc: controllers depend on hosts and storage, never the reverse
         one-static-binary:
           files: ["**/apis/**", "**/cmd/**", "**/internal/**", "!$test"]
           deny:
