@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"libvirt.org/go/libvirtxml"
@@ -146,7 +147,9 @@ func (e *external) checkNoDisks(ctx context.Context) error {
 	if len(users) > 0 {
 		return lifecycle.InUse("pool %q holds disks of domain %s; remove them from it, or keep the pool with managementPolicies: [Observe, Create, Update]", e.Name, lifecycle.List(users))
 	}
-	if unread := inventory.Unread(domains); len(unread) > 0 {
+	// A domain that does not answer counts with its last reading, if it has one.
+	neverRead := slices.DeleteFunc(slices.Clone(domains), func(domain *inventory.Domain) bool { return domain.Known })
+	if unread := inventory.Unread(neverRead); len(unread) > 0 {
 		return lifecycle.InUse("pool %q may hold disks of domain %s, which libvirt does not show at present; end the job that blocks it, or keep the pool with managementPolicies: [Observe, Create, Update]",
 			e.Name, lifecycle.List(unread))
 	}
