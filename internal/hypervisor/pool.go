@@ -85,8 +85,8 @@ func IsPoolConflict(err error) bool {
 	return hasCode(err, libvirt.ErrOperationFailed)
 }
 
-// IsFolderUnusable says whether a dir pool did not start because the host's system could not open its folder.
-func IsFolderUnusable(err error) bool {
+// IsSystemError says whether the host's system refused libvirt, as for a folder that is missing or may not be written.
+func IsSystemError(err error) bool {
 	return hasCode(err, libvirt.ErrSystemError)
 }
 

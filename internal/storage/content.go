@@ -221,7 +221,7 @@ func (m *Maker) finish(ctx context.Context, format string, written uint64) error
 	case facts.Misread():
 		return image.Unusable("%v", facts.MisreadError("growing"))
 	default:
-		return m.Conn.GrowVolume(ctx, m.id, capacity)
+		return m.Conn.GrowVolume(ctx, m.id, facts.GrownTo(capacity))
 	}
 }
 

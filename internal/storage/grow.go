@@ -46,5 +46,5 @@ func (v View) Grow(ctx context.Context, vol Volume, capacity uint64) error {
 	case vol.Facts.Misread():
 		return notready.Invalid("%v, or start its domain, under which it grows safely", vol.Facts.MisreadError("growing"))
 	}
-	return v.Conn.GrowVolume(ctx, vol.ID, capacity)
+	return v.Conn.GrowVolume(ctx, vol.ID, vol.Facts.GrownTo(capacity))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/nfs"
 )
 
 // Maker makes one volume: it records it as Importing, creates and fills it, and records it as Complete.
@@ -44,6 +45,9 @@ func (v View) NewMaker(ctx context.Context, vol Volume, spec v1alpha1.VolumePara
 	}
 	if err := storagexml.Check(m.spec, m.place); err != nil {
 		return nil, invalid(err)
+	}
+	if m.spec.Permissions, err = nfs.Permissions(ctx, v.Conn, pool, vol.ID.Name, m.spec.Permissions); err != nil {
+		return nil, err
 	}
 	if vol.Facts != nil {
 		// Even a partial volume is not pulled from under a guest that was given its path.
@@ -250,7 +254,7 @@ func (m *Maker) discard(ctx context.Context) error {
 
 // raiseFlag also settles which of two hosts imports a name into a shared pool.
 func (m *Maker) raiseFlag(ctx context.Context) error {
-	xml, err := storagexml.Smallest(storagexml.Place{Pool: m.place.Pool, PoolType: m.place.PoolType, Name: flagOf(m.id).Name})
+	xml, err := storagexml.NewFile(flagOf(m.id).Name, storagexml.Raw, m.spec.Permissions)
 	if err == nil {
 		err = m.Conn.CreateVolume(ctx, m.pool, xml)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/nfs"
 )
 
 // Removal says how a volume is to be deleted.
@@ -97,7 +98,7 @@ func (v View) remove(ctx context.Context, vol Volume, p *pool, how Removal) (err
 	case backend.Kind == storagexml.Network && vol.Facts != nil:
 		err = v.deleteImage(ctx, vol, how.Snapshots)
 	case backend.Creates || (vol.Facts != nil && vol.Facts.Kind == storagexml.File):
-		err = v.Conn.DeleteVolume(ctx, vol.ID)
+		err = nfs.ExplainDelete(ctx, v.Conn, vol.ID, v.Conn.DeleteVolume(ctx, vol.ID))
 	}
 	if err != nil {
 		return busy(vol.ID, err)

@@ -219,12 +219,17 @@ func TestDiskPoolGivesRawFullyWrittenBlockDisks(t *testing.T) {
 	s.WaitReady(converted)
 	s.Run("cmp", "-n", "4194304", imported.Status.AtProvider.Path, converted.Status.AtProvider.Path)
 
+	// With no volume in a folder, the generated disk goes beside the original of a clone.
 	domain := s.Guest("user", imported)
+	domain.Spec.ForProvider.Disks = append(domain.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "data", VolumeRef: harness.Ref(converted)})
+	domain.Spec.ForProvider.CloudInit = &v1alpha1.CloudInit{}
 	s.Create(domain)
 	s.WaitReady(domain)
 	if disk := s.DomainXML(domain.Name).Devices.Disks[0]; disk.Source.Block == nil || disk.Source.Block.Dev != device+"p1" || disk.Driver.Type != "raw" {
 		t.Errorf("the domain has the disk %+v with driver %+v", disk.Source, disk.Driver)
 	}
+
+	harness.Must(t, harness.Contains(s.Virsh("vol-list", original.Status.AtProvider.Pool), domain.Status.AtProvider.UUID))
 
 	s.resize(converted, "32Mi")
 	s.WaitReason(converted, v1alpha1.ReasonInvalid, "cannot resize")

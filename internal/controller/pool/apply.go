@@ -157,7 +157,7 @@ func (e *external) start(ctx context.Context) error {
 		err = e.Conn.StartPool(ctx, pool)
 	}
 	switch {
-	case isDir && !e.state.MakeFolder && hypervisor.IsFolderUnusable(err):
+	case isDir && !e.state.MakeFolder && hypervisor.IsSystemError(err):
 		return lifecycle.Because(v1alpha1.ReasonStorageMissing, "pool %q does not start: %v; mount its storage. %s", e.Name, err, mount.WayOut)
 	case hypervisor.IsRefused(err):
 		return lifecycle.Because(v1alpha1.ReasonStartFailed, "pool %q does not start: %v; check its path and source on the host, which the provider never formats", e.Name, err)

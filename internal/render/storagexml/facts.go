@@ -60,6 +60,12 @@ func (f Facts) Misread() bool {
 	return f.Probed != "" && DiskFormat(f.Probed) != DiskFormat(f.Format)
 }
 
+// GrownTo is the least size that libvirt will grow the volume to, and that holds a capacity. It refuses one below the allocation,
+// which exceeds the capacity in a full qcow2 file, and in an RBD image, for which it counts whole objects of 4 MiB.
+func (f Facts) GrownTo(capacity uint64) uint64 {
+	return max(capacity, roundUp(f.Allocation))
+}
+
 // MisreadError explains why an action on a misread volume is refused.
 func (f Facts) MisreadError(action string) error {
 	return fmt.Errorf("%s is %s, but its content makes libvirt take it for %s, so %s it would destroy data: do that on the host with qemu-img -f %s",

@@ -25,6 +25,9 @@ const (
 	smallestCluster = 512
 )
 
+// rbdImport is how an image gets into Ceph.
+const rbdImport = "put the image there in raw format with rbd import on the host, run virsh pool-refresh, and use cloneFrom within that pool"
+
 // Place is where a volume is to be made.
 type Place struct {
 	Pool, PoolType, Name string
@@ -83,7 +86,7 @@ func Check(spec v1alpha1.VolumeParameters, at Place) error {
 	case spec.Format == Qcow2 && backend.Kind != File:
 		return refuse("whose volumes are raw: drop format")
 	case spec.Source != nil && !backend.Imports:
-		return refuse("to which libvirt cannot upload: import the image with the storage's own tools, and use cloneFrom")
+		return refuse("to which libvirt cannot upload: " + rbdImport)
 	case spec.CloneFrom != nil && backend.Clones == NoClones:
 		return refuse("in which libvirt cannot clone: use source with a raw image")
 	case spec.Wipe != nil && *spec.Wipe:
@@ -100,13 +103,9 @@ func CheckWipe(pool, poolType string) error {
 	return fmt.Errorf("pool %q is of type %s, whose volumes libvirt cannot wipe: drop wipe", pool, poolType)
 }
 
-// Smallest renders the smallest raw volume: an empty file, or one unit of a device.
+// Smallest renders the smallest raw volume of a pool of devices.
 func Smallest(at Place) (string, error) {
-	s := shape{format: Raw}
-	if BackendOf(at.PoolType).Kind != File {
-		s.capacity = sizeUnit
-	}
-	creation, err := render(v1alpha1.VolumeParameters{}, at, s)
+	creation, err := render(v1alpha1.VolumeParameters{}, at, shape{format: Raw, capacity: sizeUnit})
 	return creation.XML, err
 }
 
@@ -133,8 +132,10 @@ func Overlay(spec v1alpha1.VolumeParameters, at Place, base Origin) (Creation, e
 // Clone renders a full copy, converted if the formats differ. A copy in a file may come out at the original's size.
 func Clone(spec v1alpha1.VolumeParameters, at Place, original Origin) (Creation, error) {
 	switch reach := BackendOf(at.PoolType).Clones; {
-	case reach == SamePool && original.Pool != at.Pool, reach == AnyLocalPool && original.Kind != File && original.Kind != Block:
-		return Creation{}, fmt.Errorf("cloneFrom: libvirt cannot copy from pool %q to pool %q: clone within one pool", original.Pool, at.Pool)
+	case reach == SamePool && original.Pool != at.Pool:
+		return Creation{}, fmt.Errorf("cloneFrom: libvirt cannot copy from pool %q to pool %q: %s", original.Pool, at.Pool, rbdImport)
+	case reach == AnyLocalPool && original.Kind != File && original.Kind != Block:
+		return Creation{}, fmt.Errorf("cloneFrom: libvirt cannot copy from pool %q to pool %q: clone within one pool, or copy it on the host with rbd export", original.Pool, at.Pool)
 	case original.Misread():
 		return Creation{}, fmt.Errorf("cloneFrom: %w", original.MisreadError("cloning"))
 	}

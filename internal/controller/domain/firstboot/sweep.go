@@ -10,6 +10,8 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/nfs"
 )
 
 // findFormer gives the ledger's volumes that are no longer wanted, but for those that must wait.
@@ -98,13 +100,34 @@ func (l *ledger) discard(ctx context.Context, volumes []generatedVolume) error {
 		case len(users) > 0:
 			l.leave(volume, "these domains use it: "+lifecycle.List(users))
 		default:
-			if err := l.delete(ctx, volume); err != nil {
+			if err := l.deleteUnlessUsedElsewhere(ctx, volume); err != nil {
 				return err
 			}
 		}
 		l.forget(volume)
 	}
 	return l.save(ctx)
+}
+
+// deleteUnlessUsedElsewhere keeps the volume of a machine that was moved to another host of a shared pool.
+func (l *ledger) deleteUnlessUsedElsewhere(ctx context.Context, volume generatedVolume) error {
+	s := l.session
+	users, err := storage.For(s.Host, s.Owner, s).UsersElsewhere(ctx, volume.id())
+	switch names := users.Named(storage.User.Any); {
+	case err != nil:
+		return err
+	case names != "":
+		l.leave(volume, "it is in use by "+names)
+		return nil
+	case len(users.Unknown) == 0:
+		return l.delete(ctx, volume)
+	case s.Deleting():
+		return lifecycle.InUse("the generated volume %s may be in use: %s; it waits until that is known", volume.id(), lifecycle.List(users.Unknown))
+	default:
+		// Another host's trouble must not hold up a machine that stays.
+		l.leave(volume, "it may be in use ("+lifecycle.List(users.Unknown)+")")
+		return nil
+	}
 }
 
 func (l *ledger) delete(ctx context.Context, volume generatedVolume) error {
@@ -124,7 +147,7 @@ func (l *ledger) delete(ctx context.Context, volume generatedVolume) error {
 		s.WakeOnObject(hypervisor.KindPool, volume.Pool)
 		return lifecycle.Waiting("the generated volume %s cannot be removed yet (%v); start pool %q", volume.id(), err, volume.Pool)
 	}
-	return err
+	return nfs.ExplainDelete(ctx, s.Conn, volume.id(), err)
 }
 
 func (l *ledger) leave(volume generatedVolume, because string) {

@@ -2,17 +2,18 @@ package firstboot
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"libvirt.org/go/libvirtxml"
-
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/bootconfig"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/nfs"
 )
 
 // wantedVolume is a payload and its place. Whole says that it is on the host.
@@ -22,14 +23,32 @@ type wantedVolume struct {
 	pool *hypervisor.Pool
 }
 
-// choosePool gives the pool that the source names, or else the first of the defaults that holds files.
+// choosePool gives the pool that the source names, or else the first that holds files among the defaults and the pools of the disks' originals.
 func choosePool(ctx context.Context, s *lifecycle.Session, source source, defaults []string) (*hypervisor.Pool, error) {
-	field := source.payload.Kind + ".pool"
-	candidates := slices.Compact(defaults)
+	field := string(source.payload.Kind) + ".pool"
 	if source.pool != "" {
-		candidates = []string{source.pool}
+		pool, err := firstWithFiles(ctx, s, field, []string{source.pool})
+		if pool == nil && err == nil {
+			err = lifecycle.Invalid("%s: pool %q does not hold files; name a dir, fs or netfs pool (for a claim, as the catalogue's seedPool)", field, source.pool)
+		}
+		return pool, err
 	}
-	for _, name := range candidates {
+	if pool, err := firstWithFiles(ctx, s, field, defaults); pool != nil || err != nil {
+		return pool, err
+	}
+	origins, err := originPools(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if pool, err := firstWithFiles(ctx, s, field, origins); pool != nil || err != nil {
+		return pool, err
+	}
+	return nil, lifecycle.Invalid("%s is needed, as the domain has no volume in a dir, fs or netfs pool; name such a pool for the generated volume (for a claim, as the catalogue's seedPool)", field)
+}
+
+// firstWithFiles gives nil if none of the pools holds files. Other types round a volume's size up, and RBD takes no upload.
+func firstWithFiles(ctx context.Context, s *lifecycle.Session, field string, names []string) (*hypervisor.Pool, error) {
+	for _, name := range slices.Compact(names) {
 		pool, err := s.Conn.Pool(ctx, name)
 		switch {
 		case hypervisor.IsNotFound(err):
@@ -41,14 +60,11 @@ func choosePool(ctx context.Context, s *lifecycle.Session, source source, defaul
 			continue
 		case !pool.Active:
 			s.WakeOnObject(hypervisor.KindPool, name)
-			return nil, lifecycle.Waiting("%s: pool %q is not active; start it", field, name)
+			return nil, lifecycle.Waiting("%s: pool %q is not active; see the status of its Pool, or start it with virsh pool-start", field, name)
 		}
 		return pool, nil
 	}
-	if source.pool != "" {
-		return nil, lifecycle.Invalid("%s: pool %q does not hold files; name a dir, fs or netfs pool", field, source.pool)
-	}
-	return nil, lifecycle.Invalid("%s is needed, as the domain has no volume in a dir, fs or netfs pool; name such a pool for the generated volume", field)
+	return nil, nil
 }
 
 // checkMounted waits while a pool's folder is only the mount point of its storage.
@@ -70,17 +86,13 @@ func (v wantedVolume) isOnHost(ctx context.Context, conn *hypervisor.Conn) (bool
 
 // write starts with a new, empty file, and so drops what a cut upload left.
 func (v wantedVolume) write(ctx context.Context, conn *hypervisor.Conn) error {
-	xml, err := (&libvirtxml.StorageVolume{
-		Name:       v.id().Name,
-		Capacity:   &libvirtxml.StorageVolumeSize{Unit: "bytes"},
-		Allocation: &libvirtxml.StorageVolumeSize{Unit: "bytes"},
-		Target: &libvirtxml.StorageVolumeTarget{
-			Format:      &libvirtxml.StorageVolumeTargetFormat{Type: "raw"},
-			Permissions: &libvirtxml.StorageVolumeTargetPermissions{Mode: "0600"},
-		},
-	}).Marshal()
+	permissions, err := nfs.Permissions(ctx, conn, v.pool, v.id().Name, nil)
 	if err != nil {
-		return fmt.Errorf("render the volume for %s: %w", v.Kind, err)
+		return fmt.Errorf("%s: %w", v.Kind, err)
+	}
+	xml, err := storagexml.NewFile(v.id().Name, storagexml.Raw, cmp.Or(permissions, &v1alpha1.Permissions{Mode: "0600"}))
+	if err != nil {
+		return err
 	}
 	if err = conn.CreateVolume(ctx, v.pool, xml); hypervisor.IsNameTaken(err) {
 		if err = conn.DeleteVolume(ctx, v.id()); err == nil {
