@@ -66,7 +66,7 @@ type Combustion struct {
 
 // GeneratedVolume says where the provider keeps a volume that it makes for a domain.
 type GeneratedVolume struct {
-	// Pool is the libvirt name of the dir, fs or netfs pool that holds the generated volume. The default is the pool of the domain's first volume in such a pool.
+	// Pool is the libvirt name of the dir, fs or netfs pool that holds the generated volume. The default is the first such pool among those of the domain's volumes, and then among those that they were cloned from.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=253

@@ -192,7 +192,8 @@ spec:
             Decides where a machine lives, and leaves that in the context for compose.gotmpl.
 
             The catalogue is read once. The answer is kept in an annotation of every composed resource, and from then
-            on that is the answer, whatever becomes of the catalogue. Only a change of network looks again.
+            on that is the answer, whatever becomes of the catalogue. Only a change of network looks again, and a
+            machine that could not be defined yet takes a new seedPool.
 
             This is a step of its own because Crossplane shows a claim the conditions of earlier steps, but not the
             error of the step that fails.
@@ -216,11 +217,15 @@ spec:
               {{- end -}}
             {{- end -}}
 
+            {{- $catalogue := dict -}}
+            {{- range getExtraResources . "catalogue" -}}
+              {{- $catalogue = .resource.data | default dict -}}
+            {{- end -}}
+            {{- $machine := dig "machine" "resource" dict (.observed.resources | default dict) -}}
+            {{- $undefined := and (not (dig "status" "identity" "" $machine)) (has (toString (getResourceCondition "Ready" $machine).Reason) (list "Invalid" "WaitingForDependency")) -}}
+            {{- $takesSeedPool := or (not $placement) $undefined -}}
+
             {{- if and (not $reason) (or (not $placement) (ne $placement.networkName $spec.network)) -}}
-              {{- $catalogue := dict -}}
-              {{- range getExtraResources . "catalogue" -}}
-                {{- $catalogue = .resource.data | default dict -}}
-              {{- end -}}
               {{- $locations := $catalogue.locations | default dict -}}
               {{- $location := get $locations $spec.location | default dict -}}
               {{- $images := $location.images | default dict -}}
@@ -276,10 +281,19 @@ spec:
                       "pool" $location.pool
                       "base" (dict "pool" $image.pool "name" $image.volume)
                       "clone" (eq (toString $image.clone) "true")
+                      "cloneIfNoOverlay" true
                       "firmware" ($image.firmware | default "") -}}
               {{- end -}}
               {{- $_ := set $placement "networkName" $spec.network -}}
               {{- $_ = set $placement "network" $network -}}
+            {{- end -}}
+
+            {{- if and (not $reason) $takesSeedPool (kindIs "map" $catalogue.locations) -}}
+              {{- $location := get $catalogue.locations $spec.location -}}
+              {{- if kindIs "map" $location -}}
+                {{- $_ := unset $placement "seedPool" -}}
+                {{- with $location.seedPool -}}{{- $_ = set $placement "seedPool" (toString .) -}}{{- end -}}
+              {{- end -}}
             {{- end -}}
 
             {{- $meta := "meta.gotemplating.fn.crossplane.io/v1alpha1" -}}
@@ -314,6 +328,8 @@ spec:
             {{- /* Each part is a composed resource. Disks come first: the first part that waits is the cause. */ -}}
             {{- $rootName := printf "%s-root" $placement.name -}}
             {{- $root := dict "pool" $placement.pool (ternary "cloneFrom" "backingStore" $placement.clone) (dict "volume" $placement.base) -}}
+            {{- /* Only the provider knows the pool's type. A placement without the key keeps its Volume as it is. */ -}}
+            {{- if and $placement.cloneIfNoOverlay (not $placement.clone) -}}{{- $_ := set $root "cloneIfNoOverlay" true -}}{{- end -}}
             {{- with $spec.diskSize -}}{{- $_ := set $root "capacity" . -}}{{- end -}}
             {{- $parts := list (dict "key" "root" "title" "root disk" "kind" "Volume" "name" $rootName "spec" (dict "forProvider" $root)) -}}
             {{- $disks := list (dict "name" "root" "volumeRef" (dict "name" $rootName)) -}}
@@ -338,6 +354,7 @@ spec:
             {{- $metaData := dict "instance-id" $placement.name "local-hostname" $placement.hostname -}}
             {{- with $spec.sshAuthorizedKeys -}}{{- $_ := set $metaData "public-keys" . -}}{{- end -}}
             {{- $cloudInit := dict "metaData" (dict "value" (mustToJson $metaData)) -}}
+            {{- with $placement.seedPool -}}{{- $_ := set $cloudInit "pool" . -}}{{- end -}}
             {{- with $spec.userData -}}{{- $_ := set $cloudInit "userData" (dict "value" .) -}}{{- end -}}
 
             {{- $machine := dict

@@ -266,7 +266,8 @@ spec:
                       pool:
                         description: Pool is the libvirt name of the dir, fs or netfs
                           pool that holds the generated volume. The default is the
-                          pool of the domain's first volume in such a pool.
+                          first such pool among those of the domain's volumes, and
+                          then among those that they were cloned from.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -378,7 +379,8 @@ spec:
                       pool:
                         description: Pool is the libvirt name of the dir, fs or netfs
                           pool that holds the generated volume. The default is the
-                          pool of the domain's first volume in such a pool.
+                          first such pool among those of the domain's volumes, and
+                          then among those that they were cloned from.
                         maxLength: 253
                         minLength: 1
                         type: string
@@ -1106,7 +1108,8 @@ spec:
                       pool:
                         description: Pool is the libvirt name of the dir, fs or netfs
                           pool that holds the generated volume. The default is the
-                          pool of the domain's first volume in such a pool.
+                          first such pool among those of the domain's volumes, and
+                          then among those that they were cloned from.
                         maxLength: 253
                         minLength: 1
                         type: string
