@@ -9,7 +9,7 @@ kind: ClusterProviderConfig
 metadata:
   name: kvm2
 spec:
-  uri: qemu+ssh://kvm@kvm2.internal.example.com/system
+  uri: qemu+ssh://crossplane@kvm2.internal.example.com/system
   jumpHost: ssh://ops@bastion.example.com:2222
   credentials:
     source: Secret

@@ -8,7 +8,7 @@ kind: ClusterProviderConfig
 metadata:
   name: kvm1
 spec:
-  uri: qemu+ssh://kvm@kvm1.example.com/system
+  uri: qemu+ssh://crossplane@kvm1.example.com/system
   credentials:
     source: Secret
     secretRef: {namespace: crossplane-system, name: kvm1}

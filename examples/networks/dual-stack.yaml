@@ -22,7 +22,7 @@ spec:
     memory: 1Gi
     disks:
       - name: root
-        volume: {pool: default, name: api.qcow2}
+        volume: {pool: images, name: api.qcow2} # a disk that the host has already
     interfaces:
       - name: eth0
         networkRef: {name: dual}

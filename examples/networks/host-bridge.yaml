@@ -19,7 +19,7 @@ spec:
     memory: 1Gi
     disks:
       - name: root
-        volume: {pool: default, name: router.qcow2}
+        volume: {pool: images, name: router.qcow2} # a disk that the host has already
     interfaces:
       - name: office
         networkRef: {name: office}

@@ -19,7 +19,7 @@ spec:
     memory: 1Gi
     disks:
       - name: root
-        volume: {pool: default, name: web.qcow2}
+        volume: {pool: images, name: web.qcow2} # a disk that the host has already
     interfaces:
       - name: eth0
         networkRef: {name: lan}

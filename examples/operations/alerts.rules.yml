@@ -28,6 +28,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "One in ten libvirt calls to {{ $labels.config }} takes over 2 s."
+      - alert: LibvirtResourcesNotSynced
+        expr: |
+          max by (gvk) (crossplane_managed_resource_exists{gvk=~"libvirt.m.crossplane.io/.*"})
+            - max by (gvk) (crossplane_managed_resource_synced) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of {{ $labels.gvk }} need a person, or are paused. See kubectl get libvirt -A."
       - alert: LibvirtResourcesNotReady
         expr: |
           max by (gvk) (crossplane_managed_resource_exists{gvk=~"libvirt.m.crossplane.io/.*"})

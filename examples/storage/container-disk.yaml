@@ -1,4 +1,4 @@
-# A containerDisk from a private registry, into the host's existing pool "default".
+# A containerDisk from a private registry, into the Pool of pool.yaml.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -13,7 +13,7 @@ metadata:
   name: appliance-2.4
 spec:
   forProvider:
-    pool: default
+    poolRef: {name: scratch}
     source:
       url: oci://registry.example/disks/appliance:2.4
       credentialsSecretRef: {name: registry}

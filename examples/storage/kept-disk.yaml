@@ -1,4 +1,4 @@
-# A data disk that stays on the host when its resource is deleted.
+# A data disk that stays on the host when its resource is deleted. It is in the Pool of pool.yaml.
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: Volume
 metadata:
@@ -6,5 +6,5 @@ metadata:
 spec:
   managementPolicies: [Observe, Create, Update]
   forProvider:
-    pool: default
+    poolRef: {name: scratch}
     capacity: 100Gi

@@ -17,7 +17,7 @@ spec:
     type: netfs
     source:
       hosts: [{name: nfs.example}]
-      dir: /export/vms
+      dir: /export/vms # owned by nobody, or with no_root_squash by QEMU's user
       format: nfs
 ---
 apiVersion: v1
