@@ -39,7 +39,7 @@ e2e: $(LAB) $(PACKAGES) ## Run the end-to-end tests in a new lab, with the race 
 test-hosts: $(LAB) $(PACKAGES) ## Run the slow tests: on a stock Debian 13 machine, on Ceph and under a kubelet.
 	@$(LAB) prepare hosts
 	@$(LAB) prepare kubelet
-	LAB_KUBELET=true LAB_PATIENCE=$${LAB_PATIENCE:-10m} $(LAB) test -- ./cluster/test/packaging ./cluster/test/realhosts -timeout=1h $(HOSTS)
+	LAB_KUBELET=true LAB_PATIENCE=$${LAB_PATIENCE:-10m} $(LAB) test -- ./cluster/test/packaging ./cluster/test/realhosts -parallel=2 -timeout=2h $(HOSTS)
 
 lab-up: $(LAB) ## Start a new lab with the current code.
 	@$(LAB) up
