@@ -13,7 +13,7 @@ import (
 )
 
 // The disks here are blank. QEMU opens and locks every file before the guest's first instruction,
-// and a boot under two layers of emulation would add only minutes.
+// and a boot on an emulated host would add only minutes.
 
 // wantConfined requires a domain to run under a profile of its own that AppArmor enforces.
 func wantConfined(t *testing.T, e *harness.Env, domain *v1alpha1.Domain) {
@@ -39,7 +39,7 @@ func handMadeOverlay(e *harness.Env) (dir string) {
 
 func TestAppArmorLetsTwoGuestsWithIgnitionShareABase(t *testing.T) {
 	t.Parallel()
-	e := harness.NewOn(t, harness.StockHost(t))
+	e := onStockHost(t)
 	pool := e.Pool("pool")
 	pool.Spec.ForProvider.Path = unknownFolder(e)
 	base := e.Volume("base", v1alpha1.VolumeParameters{PoolRef: harness.Ref(pool), Capacity: harness.Quantity("16Mi")})
@@ -63,33 +63,42 @@ func TestAppArmorLetsTwoGuestsWithIgnitionShareABase(t *testing.T) {
 	}
 }
 
+// tryByHand starts a domain with one qcow2 disk of a type and a source, with no word of its base, and ends it again.
+func tryByHand(t *testing.T, e *harness.Env, diskType, source string) error {
+	t.Helper()
+	file := filepath.Join(harness.Dir(t), "domain.xml")
+	harness.Must(t, os.WriteFile(file, fmt.Appendf(nil, `<domain type='qemu'>
+  <name>%s</name><memory unit='MiB'>64</memory><os><type machine='q35'>hvm</type></os>
+  <devices><disk type='%s'><driver type='qcow2'/><source %s/><target dev='vda'/></disk></devices>
+</domain>`, e.Name("by-hand"), diskType, source), 0o644))
+	_, err := e.TryVirsh("create", "--paused", "--autodestroy", file)
+	return err
+}
+
 // This is the control for the test above: the same disks, written as most tools write them.
 func TestAppArmorRefusesAnOverlayThatIsNamedAsAVolume(t *testing.T) {
 	t.Parallel()
 	e := harness.NewOn(t, harness.StockHost(t))
-	dir, name := handMadeOverlay(e), e.Name("control")
-	e.Virsh("pool-create-as", name, "dir", "--target", dir)
-	t.Cleanup(func() { e.Virsh("pool-destroy", name) })
-	file := filepath.Join(harness.Dir(t), "domain.xml")
-	harness.Must(t, os.WriteFile(file, fmt.Appendf(nil, `<domain type='qemu'>
-  <name>%[1]s</name><memory unit='MiB'>64</memory><os><type machine='q35'>hvm</type></os>
-  <devices><disk type='volume'><driver type='qcow2'/><source pool='%[1]s' volume='overlay.qcow2'/><target dev='vda'/></disk></devices>
-</domain>`, name), 0o644))
-
-	_, err := e.TryVirsh("create", "--autodestroy", file)
-	e.WantError(err, "Permission denied")
+	dir, pool := handMadeOverlay(e), e.Name("control")
+	e.Virsh("pool-create-as", pool, "dir", "--target", dir)
+	t.Cleanup(func() { e.Virsh("pool-destroy", pool) })
+	source := "pool='" + pool + "' volume='overlay.qcow2'"
+	e.WantError(tryByHand(t, e, "volume", source), "Permission denied")
 
 	// The usual advice is a rule for the pool, and it is not enough.
-	e.Run("sh", "-c", `mkdir -p "$0" && echo "$1/* r," >"$0/$2"`, "/etc/apparmor.d/abstractions/libvirt-qemu.d", dir, name)
-	_, err = e.TryVirsh("create", "--autodestroy", file)
-	e.WantError(err, "Failed to lock byte 100")
+	e.Run("sh", "-c", `mkdir -p "$0" && echo "$1/* r," >"$0/$2"`, "/etc/apparmor.d/abstractions/libvirt-qemu.d", dir, pool)
+	e.WantError(tryByHand(t, e, "volume", source), "Failed to lock byte 100")
 }
 
 func TestAppArmorLetsAFileOverlayOpenABaseWithNoKnownExtension(t *testing.T) {
 	t.Parallel()
-	e := harness.NewOn(t, harness.StockHost(t))
+	e := onStockHost(t)
+	overlay := handMadeOverlay(e) + "/overlay.qcow2"
+	// The control: libvirt does not find this base for AppArmor by itself.
+	e.WantError(tryByHand(t, e, "file", "file='"+overlay+"'"), "/base", "Permission denied")
+
 	domain := e.Domain("overlay")
-	domain.Spec.ForProvider.Disks = []v1alpha1.Disk{{Name: "root", File: v1alpha1.HostPath(handMadeOverlay(e) + "/overlay.qcow2"), Format: "qcow2"}}
+	domain.Spec.ForProvider.Disks = []v1alpha1.Disk{{Name: "root", File: v1alpha1.HostPath(overlay), Format: "qcow2"}}
 	e.Create(domain)
 	wantConfined(t, e, domain)
 }

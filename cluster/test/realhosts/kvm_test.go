@@ -9,15 +9,21 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
-// KVM under emulation sometimes hangs a booting guest, so this one has no disk.
-func TestKVMIsTheDefaultWhereTheHostOffersIt(t *testing.T) {
-	t.Parallel()
+// onStockHost has a config with no virtType, as the install page writes it. That is also far quicker than emulating twice.
+func onStockHost(t *testing.T) *harness.Env {
+	t.Helper()
 	e := harness.NewOn(t, harness.StockHost(t))
 	config := &v1alpha1.ClusterProviderConfig{}
 	config.Name = e.Config
 	e.Update(config, func() { config.Spec.VirtType = "" })
 	e.WaitReady(config)
+	return e
+}
 
+// KVM under emulation sometimes hangs a booting guest, so this one has no disk.
+func TestKVMIsTheDefaultWhereTheHostOffersIt(t *testing.T) {
+	t.Parallel()
+	e := onStockHost(t)
 	domain := e.Domain("kvm")
 	e.Create(domain)
 	wantConfined(t, e, domain)
