@@ -3,7 +3,6 @@
 package faults
 
 import (
-	"errors"
 	"flag"
 	"math/rand/v2"
 	"testing"
@@ -106,14 +105,4 @@ func ambush(p *proxy, moment verdict, skip int) func() string {
 		}
 		return call
 	}
-}
-
-// waitReconnected keeps the next fault from falling on a provider that has not yet recovered from the last.
-func waitReconnected(e *harness.Env, p *proxy) {
-	e.Eventually(func() error {
-		if p.openLinks() < 2 {
-			return errors.New("the provider has not reconnected")
-		}
-		return nil
-	})
 }
