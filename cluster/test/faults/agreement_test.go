@@ -25,14 +25,14 @@ type account []string
 
 func (a *account) add(format string, args ...any) { *a = append(*a, fmt.Sprintf(format, args...)) }
 
-// wantAgreement requires a host to hold what these Ready resources declare, once each, and nothing else.
-func wantAgreement(t *testing.T, e *harness.Env, resources []harness.Managed) {
+// wantAgreement requires a host to hold what these Ready resources declare, once each, and nothing else but the foreign files.
+func wantAgreement(t *testing.T, e *harness.Env, resources []harness.Managed, foreign ...string) {
 	t.Helper()
 	var declared account
 	for _, resource := range resources {
 		declared.declare(resource)
 	}
-	if diff := cmp.Diff(declared, survey(t, e), cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(declared, survey(t, e, foreign), cmpopts.SortSlices(strings.Compare), cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("cluster and host disagree (-cluster +host):\n%s", diff)
 	}
 }
@@ -45,11 +45,7 @@ func (a *account) declare(resource harness.Managed) {
 	case *v1alpha1.Pool:
 		a.add("pool %s active, autostart %t", r.Name, ptr.Deref(r.Spec.ForProvider.Autostart, true))
 	case *v1alpha1.Volume:
-		size := int64(imageSize)
-		if r.Spec.ForProvider.Capacity != nil {
-			size = r.Spec.ForProvider.Capacity.Value()
-		}
-		a.add("volume %s of %d bytes", r.Status.AtProvider.Path, size)
+		a.add("volume %s of %d bytes", r.Status.AtProvider.Path, sizeOf(r))
 	case *v1alpha1.Network:
 		a.add("network %s active, autostart %t", r.Name, ptr.Deref(r.Spec.ForProvider.Autostart, true))
 		for view := range views {
@@ -60,6 +56,14 @@ func (a *account) declare(resource harness.Managed) {
 	case *v1alpha1.Domain:
 		a.declareDomain(r)
 	}
+}
+
+// sizeOf is the declared size of a volume, or that of the image it comes from.
+func sizeOf(volume *v1alpha1.Volume) int64 {
+	if capacity := volume.Spec.ForProvider.Capacity; capacity != nil {
+		return capacity.Value()
+	}
+	return imageSize
 }
 
 func (a *account) declareDomain(domain *v1alpha1.Domain) {
@@ -73,10 +77,10 @@ func (a *account) declareDomain(domain *v1alpha1.Domain) {
 	}
 }
 
-func survey(t *testing.T, e *harness.Env) account {
+func survey(t *testing.T, e *harness.Env, foreign []string) account {
 	t.Helper()
 	var found account
-	generated := found.surveyDomains(e)
+	undeclared := append(found.surveyDomains(e), foreign...)
 	for line := range strings.Lines(e.Virsh("net-list", "--all")) {
 		columns := strings.Fields(line)
 		found.add("network %s %s, autostart %t", columns[0], columns[1], columns[2] == "yes")
@@ -90,7 +94,7 @@ func survey(t *testing.T, e *harness.Env) account {
 		files, err := os.ReadDir(pool.Target.Path)
 		harness.Must(t, err)
 		for _, file := range files {
-			if path := filepath.Join(pool.Target.Path, file.Name()); !slices.Contains(generated, path) {
+			if path := filepath.Join(pool.Target.Path, file.Name()); !slices.Contains(undeclared, path) {
 				found.add("volume %s of %d bytes", path, virtualSize(t, e, path))
 			}
 		}

@@ -5,6 +5,8 @@ package faults
 import (
 	"flag"
 	"math/rand/v2"
+	"regexp"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,71 +16,132 @@ import (
 )
 
 var (
-	faultCount = flag.Int("faults", 12, "how many faults TestRandomFaults causes")
-	seed       = flag.Uint64("seed", 1, "the seed of TestRandomFaults; 0 picks one")
+	faultCount    = flag.Int("faults", 12, "how many faults TestRandomFaults causes")
+	seed          = flag.Uint64("seed", 1, "the seed of TestRandomFaults; 0 picks one")
+	incidentNames = flag.String("incidents", "", "a regular expression for the incidents that TestRandomFaults may cause")
 )
 
 const (
-	changesPerFault = 2
-	faultsPerCheck  = 50
-	// mostCallsBetween lets the provider keep up on average, so that faults meet settled machines as well as new ones.
-	mostCallsBetween = 16
-	// lull is how long a fault waits for the call that it was to strike at. The provider may have nothing to do.
-	lull = 500 * time.Millisecond
+	faultsPerVerify = 50
+	// mostCallsBetween lets the provider keep up on average, so that crashes meet settled machines as well as new ones.
+	mostCallsBetween = 12
+	// lull is how long a crash waits for the call that it was to strike at. The provider may have nothing to do.
+	lull = 300 * time.Millisecond
 )
 
-var faultKinds = []struct {
+// A crash ends with the connection cut, whatever else it does.
+type crash struct {
 	name  string
 	cause func(*testing.T, *harness.Env)
-}{
-	{"kill the provider", func(t *testing.T, _ *harness.Env) { harness.KillProvider(t) }},
-	{"restart libvirtd", func(_ *testing.T, e *harness.Env) {
-		e.Run(layout.Lab, "stop", host.DaemonService)
-		e.StartDaemon()
-	}},
-	{"cut the connection", func(*testing.T, *harness.Env) {}},
 }
 
+var (
+	killProvider  = crash{"kill the provider", func(t *testing.T, _ *harness.Env) { harness.KillProvider(t) }}
+	cutConnection = crash{"cut the connection", func(*testing.T, *harness.Env) {}}
+	restartDaemon = crash{"restart libvirtd", func(_ *testing.T, e *harness.Env) {
+		e.Run(layout.Lab, "stop", host.DaemonService)
+		e.StartDaemon()
+	}}
+	// A restart of libvirtd takes longest, so it comes least often.
+	crashes = []crash{killProvider, killProvider, cutConnection, cutConnection, restartDaemon}
+)
+
 var moments = map[verdict]string{pass: "during", loseCall: "before", loseReply: "after"}
+
+// A soak deals out faults. Each is a crash or an incident.
+type soak struct {
+	*world
+
+	allowed []incident
+	faults  int
+	// tally counts the faults of each name, and struck the crashes that met a mutating call.
+	tally  map[string]int
+	struck int
+}
 
 func TestRandomFaultsLoseAndDoubleNothing(t *testing.T) {
 	if *seed == 0 {
 		*seed = rand.Uint64()
 	}
 	t.Logf("seed %d", *seed)
-	random := rand.New(rand.NewPCG(*seed, 0))
-	e, p := behindProxy(t, harness.HostOptions{})
-	w := newWorld(t, e, random)
-	struck := 0
+	wanted, err := regexp.Compile(*incidentNames)
+	harness.Must(t, err)
+	s := &soak{world: newWorld(t, rand.New(rand.NewPCG(*seed, 0))), tally: map[string]int{}}
+	s.allowed = slices.DeleteFunc(slices.Clone(incidents), func(i incident) bool { return !wanted.MatchString(i.name) })
 
-	for n := 1; n <= *faultCount; n++ {
-		fault, moment, skip := faultKinds[random.IntN(len(faultKinds))], verdict(random.IntN(len(moments))), random.IntN(mostCallsBetween)
-		target := ambush(p, moment, skip)
-		for range changesPerFault {
-			w.change()
+	for s.faults < *faultCount {
+		for next := min(s.faults+faultsPerVerify, *faultCount); s.faults < next; {
+			s.step()
 		}
-		call := target()
-		p.waitForDaemon(e)
-		if call != "" {
-			struck++
-		}
-		t.Logf("fault %d: %s %s %q", n, fault.name, moments[moment], call)
-		fault.cause(t, e)
-		p.cut()
-		harness.StartProvider(t)
-		waitReconnected(e, p)
-		w.markFinishedVolumes()
-		if n%faultsPerCheck == 0 || n == *faultCount {
-			w.verify()
-		}
+		s.verify()
 	}
+	s.end()
 
-	t.Logf("%d of %d faults struck at a mutating call", struck, *faultCount)
-	if struck == 0 {
-		t.Error("no fault met the provider at work")
+	t.Logf("%d faults: %v; %d crashes struck at a mutating call", s.faults, s.tally, s.struck)
+	if s.struck == 0 {
+		t.Error("no crash met the provider at work")
 	}
-	e.Remove(e.Resources()...)
-	wantEmpty(t, e, w.everyPool...)
+}
+
+func (s *soak) count(name, detail string) {
+	s.t.Helper()
+	s.faults++
+	s.tally[name]++
+	s.t.Logf("fault %d: %s %s", s.faults, name, detail)
+}
+
+// step is a crash amid the user's changes. Two times in three, that happens during an incident, and one change is to its victim.
+func (s *soak) step() {
+	fitting := slices.DeleteFunc(slices.Clone(s.allowed), func(i incident) bool { return len(s.victims(i)) == 0 })
+	if len(fitting) == 0 || s.random.IntN(3) == 0 {
+		s.crashAmid(s.change, s.change)
+		s.check()
+		return
+	}
+	// Of two, the rarer so far is taken, since some incidents seldom find a victim.
+	chosen := slices.MinFunc([]incident{pick(s.random, fitting), pick(s.random, fitting)}, func(a, b incident) int { return s.tally[a.name] - s.tally[b.name] })
+	victim := pick(s.random, s.victims(chosen))
+	affected := closure([]*member{victim}, s.users)
+	s.settle(affected...)
+	s.check()
+
+	s.count(chosen.name, victim.resource.GetName())
+	s.disturbed = true
+	end := chosen.cause(s.world, victim)
+	s.crashAmid(func() { s.changeMember(victim) }, s.change)
+	lookAgain(s.home, resourcesOf(closure(affected, (*member).disks))...)
+	s.check()
+	if end != nil {
+		end()
+		// libvirt has no event for a file or a mount, and nothing tells one host of another.
+		lookAgain(s.home, resourcesOf(affected)...)
+		s.lookAtDeleted()
+	}
+	s.disturbed = false
+}
+
+func (s *soak) victims(i incident) []*member {
+	return slices.DeleteFunc(slices.Clone(s.members), func(m *member) bool { return !i.fits(s.world, m) })
+}
+
+// crashAmid makes changes, has a crash strike at one of the calls that follow, and waits until the provider is back.
+func (s *soak) crashAmid(changes ...func()) {
+	chosen, moment := pick(s.random, crashes), verdict(s.random.IntN(len(moments)))
+	target := ambush(s.proxy, moment, s.random.IntN(mostCallsBetween))
+	for _, change := range changes {
+		change()
+	}
+	call := target()
+	s.proxy.waitForDaemon(s.home)
+	if call != "" {
+		s.struck++
+		call = moments[moment] + " " + call
+	}
+	s.count(chosen.name, call)
+	chosen.cause(s.t, s.home)
+	s.proxy.cut()
+	harness.StartProvider(s.t)
+	waitReconnected(s.home, s.proxy)
 }
 
 // ambush lets some mutating calls pass and deals with the next. The function that it returns waits for that, and names the call.

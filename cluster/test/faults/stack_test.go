@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
@@ -127,8 +128,10 @@ func wantEmpty(t *testing.T, e *harness.Env, pools ...*v1alpha1.Pool) {
 	wantNames(t, e, nil, "net-list", "--all")
 	wantNames(t, e, nil, "pool-list", "--all")
 	wantNames(t, e, nil, "secret-list")
-	if bridges := e.Run("ip", "-brief", "link", "show", "type", "bridge"); bridges != "" {
-		t.Errorf("bridges are left: %s", bridges)
+	for bridge := range strings.Lines(e.Run("ip", "-brief", "link", "show", "type", "bridge")) {
+		if strings.Fields(bridge)[0] != host.LANBridge {
+			t.Errorf("a bridge is left: %s", bridge)
+		}
 	}
 	for _, pool := range pools {
 		if files, _ := os.ReadDir(pool.Spec.ForProvider.Path); len(files) > 0 {

@@ -3,152 +3,205 @@
 package faults
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
-// A role is the part that a resource plays in a world.
-type role string
-
-const (
-	rolePool    role = "pool"
-	roleNetwork role = "network"
-	// roleBase is an imported volume, and roleDisk a blank one, a clone or an overlay.
-	roleBase   role = "base"
-	roleDisk   role = "disk"
-	roleDomain role = "domain"
-)
-
 var population = map[role]int{rolePool: 2, roleNetwork: 2, roleBase: 2, roleDisk: 6, roleDomain: 3}
-
-// A member is a resource that has been created and not deleted.
-type member struct {
-	role     role
-	resource harness.Managed
-	needs    []*member
-	// content is what a volume starts with. Once marked, that includes something written after it was finished.
-	content []byte
-	marked  bool
-}
 
 // A world makes random changes that a user could make, without waiting for any. Its choices depend on the seed alone.
 type world struct {
+	site
+
 	t      *testing.T
-	e      *harness.Env
 	random *rand.Rand
 	image  func(name string) v1alpha1.VolumeParameters
+	made   int
 
-	members   []*member
-	deleted   []harness.Managed
-	everyPool []*v1alpha1.Pool
-	made      int
+	// members have been created and not deleted.
+	members []*member
+	// foreign are the files that no member stands for, and leftovers the deleted volumes that some of them were made from.
+	foreign   []*diskFile
+	leftovers []*member
+	// disturbed is set during an incident, and migrated is the machine that is on the other host.
+	disturbed bool
+	migrated  *member
+
+	readings map[string]reading
+	scratch  string
 }
 
-func newWorld(t *testing.T, e *harness.Env, random *rand.Rand) *world {
-	return &world{t: t, e: e, random: random, image: serveImages(t)}
+func newWorld(t *testing.T, random *rand.Rand) *world {
+	w := &world{site: newSite(t), t: t, random: random, image: serveImages(t), readings: map[string]reading{}, scratch: harness.Dir(t) + "/flat"}
+	t.Cleanup(w.abandon)
+	return w
 }
 
-func (w *world) change() {
-	wanted := []role{rolePool, roleNetwork, roleBase, roleDisk, roleDisk, roleDomain, roleDomain, roleDomain}[w.random.IntN(8)]
-	existing, dice := w.playing(wanted), w.random.IntN(10)
-	switch {
-	case len(existing) == 0 || dice < 4 && len(existing) < population[wanted]:
-		w.create(wanted)
-	case dice < 8:
-		w.edit(existing[w.random.IntN(len(existing))])
-	default:
-		w.remove(existing[w.random.IntN(len(existing))])
+// abandon lets the resources of a failed run go at once, whatever holds their objects. Those go with the hosts.
+func (w *world) abandon() {
+	for _, e := range []*harness.Env{w.home, w.other} {
+		for _, object := range e.Resources() {
+			giveUp := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"managementPolicies": ["Observe"]}}`))
+			harness.Must(w.t, client.IgnoreNotFound(e.Client.Patch(context.Background(), object, giveUp)))
+		}
 	}
 }
 
-func (w *world) playing(wanted role) []*member {
-	return slices.DeleteFunc(slices.Clone(w.members), func(m *member) bool { return m.role != wanted })
+func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
+
+func (w *world) playing(wanted role) []*member { return withRole(w.members, wanted) }
+
+func (w *world) has(m *member) bool { return slices.Contains(w.members, m) }
+
+func (w *world) users(m *member) []*member {
+	return slices.DeleteFunc(slices.Clone(w.members), func(user *member) bool { return !slices.Contains(user.needs, m) })
+}
+
+func (w *world) change() {
+	wanted := pick(w.random, []role{rolePool, roleNetwork, roleBase, roleDisk, roleDisk, roleDomain, roleDomain, roleDomain})
+	if existing := w.playing(wanted); len(existing) == 0 || w.random.IntN(10) < 4 && len(existing) < population[wanted] {
+		w.create(wanted)
+	} else {
+		w.changeMember(pick(w.random, existing))
+	}
+}
+
+func (w *world) changeMember(m *member) {
+	if w.random.IntN(4) == 0 {
+		w.remove(m)
+	} else {
+		w.edit(m)
+	}
 }
 
 // need picks or creates something for m to use. A disk serves one domain.
 func (w *world) need(m *member, wanted role) *member {
-	free := slices.DeleteFunc(w.playing(wanted), func(candidate *member) bool {
-		return wanted == roleDisk && slices.ContainsFunc(w.members, func(user *member) bool { return slices.Contains(user.needs, candidate) })
-	})
+	free := slices.DeleteFunc(w.playing(wanted), func(candidate *member) bool { return wanted == roleDisk && len(w.users(candidate)) > 0 })
 	if len(free) == 0 {
 		free = append(free, w.create(wanted))
 	}
-	chosen := free[w.random.IntN(len(free))]
+	chosen := pick(w.random, free)
 	m.needs = append(m.needs, chosen)
 	return chosen
 }
 
-func (w *world) create(wanted role) *member {
+func (w *world) create(wanted role) *member { return w.createIn(nil, wanted) }
+
+// createIn puts a new volume in a given pool.
+func (w *world) createIn(pool *member, wanted role) *member {
 	w.made++
 	m, short := &member{role: wanted}, fmt.Sprint(wanted, w.made)
 	switch wanted {
 	case rolePool:
-		pool := w.e.Pool(short)
-		m.resource, w.everyPool = pool, append(w.everyPool, pool)
+		w.describePool(m, short)
 	case roleNetwork:
-		m.resource = w.e.Network(short)
+		m.resource = w.home.Network(short)
 	case roleBase, roleDisk:
-		parameters := w.volumeParameters(m, short)
-		parameters.PoolRef = harness.Ref(w.need(m, rolePool).resource)
-		m.resource = w.e.Volume(short, parameters)
+		if pool != nil {
+			m.needs = append(m.needs, pool)
+		} else {
+			w.need(m, rolePool)
+		}
+		w.describeVolume(m, short)
 	case roleDomain:
-		disk, network := w.need(m, roleDisk).resource.(*v1alpha1.Volume), w.need(m, roleNetwork).resource.(*v1alpha1.Network)
-		domain := idleDomain(w.e, short, disk, network, w.freeAddress(network))
-		domain.Spec.ForProvider.MaxVCPUs = new(int32(3))
-		m.resource = domain
+		w.describeDomain(m, short)
 	}
-	w.t.Logf("create %s", m.resource.GetName())
-	w.e.Create(m.resource)
+	w.t.Logf("create %s, which needs %q", short, names(m.needs))
+	w.home.Create(m.resource)
 	w.members = append(w.members, m)
 	return m
+}
+
+func names(members []*member) (all []string) {
+	for _, m := range members {
+		all = append(all, m.resource.GetName())
+	}
+	return all
+}
+
+// describePool shares two pools of three with the other host.
+func (w *world) describePool(m *member, short string) {
+	pool := w.home.Pool(short)
+	m.resource, pool.Spec.ForProvider.Path = pool, filepath.Join(w.store, short, "pool")
+	harness.Must(w.t, os.Mkdir(filepath.Dir(pool.Spec.ForProvider.Path), 0o755))
+	if w.random.IntN(3) > 0 {
+		w.t.Logf("share %s", short)
+		pool.Spec.ForProvider.Shared = new(true)
+		m.twin = w.other.Pool(short)
+		m.twin.Spec.ForProvider = pool.Spec.ForProvider
+		meta.SetExternalName(m.twin, pool.Name)
+		w.other.Create(m.twin)
+	}
+}
+
+func (w *world) describeVolume(m *member, short string) {
+	pool := m.pool().resource.(*v1alpha1.Pool)
+	m.file = &diskFile{path: filepath.Join(pool.Spec.ForProvider.Path, w.home.Name(short))}
+	m.top = m.file
+	var parameters v1alpha1.VolumeParameters
+	switch kind := w.random.IntN(3); {
+	case m.role == roleBase:
+		m.file.content, parameters = imageOf(short), w.image(short)
+	case kind == 0:
+		m.file.content = make([]byte, imageSize)
+		parameters.Format, parameters.Capacity = "raw", resource.NewQuantity(imageSize, resource.BinarySI)
+	default:
+		base := w.need(m, roleBase)
+		m.file.content = slices.Clone(base.file.content)
+		if origin := (&v1alpha1.VolumeOrigin{VolumeRef: harness.Ref(base.resource)}); kind == 1 {
+			parameters.CloneFrom = origin
+		} else {
+			parameters.BackingStore, m.file.base = origin, base.file
+		}
+	}
+	parameters.PoolRef = harness.Ref(pool)
+	m.resource = w.home.Volume(short, parameters)
+}
+
+func (w *world) describeDomain(m *member, short string) {
+	disk, network := w.need(m, roleDisk).resource.(*v1alpha1.Volume), w.need(m, roleNetwork).resource.(*v1alpha1.Network)
+	m.resource = idleDomain(w.home, short, disk, network, w.freeAddress(network))
+	spec := m.spec()
+	spec.MaxVCPUs, spec.Disks[0].Serial = new(int32(3)), m.serial(0)
+	switch w.random.IntN(4) {
+	case 0:
+		spec.PowerState = v1alpha1.PowerStopped
+	case 1:
+		spec.RestartPolicy = v1alpha1.RestartAutomatic
+	}
 }
 
 // freeAddress may give one that a deleted domain still holds, for which the new one then has to wait.
 func (w *world) freeAddress(network *v1alpha1.Network) int {
 	for lastByte := 10; ; lastByte++ {
-		if !slices.ContainsFunc(w.playing(roleDomain), func(m *member) bool {
-			return m.resource.(*v1alpha1.Domain).Spec.ForProvider.Interfaces[0].Addresses[0] == addressIn(network, lastByte)
-		}) {
+		if !slices.ContainsFunc(w.playing(roleDomain), func(m *member) bool { return m.spec().Interfaces[0].Addresses[0] == addressIn(network, lastByte) }) {
 			return lastByte
 		}
 	}
 }
 
-func (w *world) volumeParameters(m *member, short string) v1alpha1.VolumeParameters {
-	if m.role == roleBase {
-		m.content = imageOf(short)
-		return w.image(short)
-	}
-	kind := w.random.IntN(3)
-	if kind == 0 {
-		m.content = make([]byte, imageSize)
-		return v1alpha1.VolumeParameters{Format: "raw", Capacity: resource.NewQuantity(imageSize, resource.BinarySI)}
-	}
-	base := w.need(m, roleBase)
-	m.content = slices.Clone(base.content)
-	origin := &v1alpha1.VolumeOrigin{VolumeRef: harness.Ref(base.resource)}
-	if kind == 1 {
-		return v1alpha1.VolumeParameters{CloneFrom: origin}
-	}
-	return v1alpha1.VolumeParameters{BackingStore: origin}
-}
-
 func (w *world) edit(m *member) {
-	dice := w.random.IntN(5)
+	var what string
 	var change func()
 	switch r := m.resource.(type) {
 	case *v1alpha1.Pool:
-		change = func() { r.Spec.ForProvider.Autostart = new(!ptr.Deref(r.Spec.ForProvider.Autostart, true)) }
+		what, change = "autostart", func() { r.Spec.ForProvider.Autostart = new(!ptr.Deref(r.Spec.ForProvider.Autostart, true)) }
 	case *v1alpha1.Network:
-		change = func() { addDNSHost(r) }
+		what, change = "DNS hosts", func() { addDNSHost(r) }
 	case *v1alpha1.Volume:
 		if m.role == roleBase {
 			// A base may not grow under its overlays, so this one is replaced.
@@ -156,84 +209,70 @@ func (w *world) edit(m *member) {
 			w.create(roleBase)
 			return
 		}
-		size := ptr.Deref(r.Spec.ForProvider.Capacity, *resource.NewQuantity(imageSize, resource.BinarySI))
-		change = func() { r.Spec.ForProvider.Capacity = resource.NewQuantity(size.Value()+imageSize, resource.BinarySI) }
-	case *v1alpha1.Domain:
-		change = w.domainChange(m, &r.Spec.ForProvider, dice)
-	}
-	w.t.Logf("edit %s (%d)", m.resource.GetName(), dice)
-	w.e.Update(m.resource, change)
-}
-
-func (w *world) domainChange(m *member, spec *v1alpha1.DomainParameters, dice int) func() {
-	token := fmt.Sprint(w.random.Uint32())
-	switch {
-	case dice == 0 && spec.PowerState == v1alpha1.PowerStopped:
-		return func() { spec.PowerState = v1alpha1.PowerRunning }
-	case dice == 0:
-		return func() { spec.PowerState = v1alpha1.PowerStopped }
-	case dice == 1:
-		return func() { spec.VCPUs = new(min(ptr.Deref(spec.VCPUs, 1)+1, *spec.MaxVCPUs)) }
-	case dice == 2 && len(spec.Disks) < 3:
-		disk := v1alpha1.Disk{Name: "disk" + token, VolumeRef: harness.Ref(w.need(m, roleDisk).resource)}
-		return func() { spec.Disks = append(spec.Disks, disk) }
-	case dice == 3:
-		return func() { spec.CloudInit = harness.Script("echo " + token) }
-	default:
-		return func() { spec.RestartToken = token }
-	}
-}
-
-// remove deletes a member with all that need it, in any order.
-func (w *world) remove(m *member) {
-	doomed := []*member{m}
-	for i := 0; i < len(doomed); i++ {
-		for _, user := range w.members {
-			if slices.Contains(user.needs, doomed[i]) && !slices.Contains(doomed, user) {
-				doomed = append(doomed, user)
-			}
+		if m.moved() {
+			w.edit(m.machine)
+			return
 		}
+		what, change = "capacity", func() { r.Spec.ForProvider.Capacity = resource.NewQuantity(sizeOf(r)+imageSize, resource.BinarySI) }
+	case *v1alpha1.Domain:
+		what, change = w.domainChange(m)
 	}
+	w.t.Logf("edit %s: %s", m.resource.GetName(), what)
+	w.home.Update(m.resource, change)
+}
+
+func (w *world) domainChange(m *member) (what string, change func()) {
+	spec, token := m.spec(), fmt.Sprint(w.random.Uint32())
+	switch dice := w.random.IntN(6); {
+	case dice == 0 && m.running():
+		return "stop", func() { spec.PowerState = v1alpha1.PowerStopped }
+	case dice == 0, dice == 5 && !m.running():
+		return "start", func() { spec.PowerState = v1alpha1.PowerRunning }
+	case dice == 1:
+		return "vCPUs", func() { spec.VCPUs = new(min(ptr.Deref(spec.VCPUs, 1)+1, *spec.MaxVCPUs)) }
+	case dice == 2 && len(spec.Disks) < 3:
+		disk := v1alpha1.Disk{Name: "disk" + token, Serial: m.serial(len(spec.Disks)), VolumeRef: harness.Ref(w.need(m, roleDisk).resource)}
+		return "add " + disk.VolumeRef.Name, func() { spec.Disks = append(spec.Disks, disk) }
+	case dice == 3:
+		return "user data", w.newUserData(m)
+	case dice == 4:
+		return "the root disk's name", func() { spec.Disks[0].Name = "root" + token }
+	default:
+		return "restart", func() { spec.RestartToken = token }
+	}
+}
+
+func (w *world) newUserData(m *member) func() {
+	script := harness.Script(fmt.Sprint("echo ", w.random.Uint32()))
+	return func() { m.spec().CloudInit = script }
+}
+
+// remove deletes a member with all that need it, in any order. A disk that was moved goes with its machine.
+func (w *world) remove(m *member) {
+	doomed := closure([]*member{m}, func(m *member) []*member {
+		return append(w.users(m), slices.DeleteFunc(m.disks(), func(disk *member) bool { return !disk.moved() })...)
+	})
 	w.members = slices.DeleteFunc(w.members, func(m *member) bool { return slices.Contains(doomed, m) })
 	for _, i := range w.random.Perm(len(doomed)) {
-		w.t.Logf("delete %s", doomed[i].resource.GetName())
-		w.e.Delete(doomed[i].resource)
-		w.deleted = append(w.deleted, doomed[i].resource)
-	}
-}
-
-// markFinishedVolumes checks each raw disk as soon as it is seen Ready, and then writes to it.
-func (w *world) markFinishedVolumes() {
-	for _, m := range w.playing(roleDisk) {
-		volume := m.resource.(*v1alpha1.Volume)
-		if !m.marked && volume.Spec.ForProvider.BackingStore == nil && allReady(w.e, volume)() == nil {
-			wantBytes(w.t, volume, m.content)
-			copy(m.content, mark(w.t, volume))
-			m.marked = true
+		m := doomed[i]
+		w.t.Logf("delete %s", m.resource.GetName())
+		w.home.Delete(m.resource)
+		if m.twin != nil {
+			w.other.Delete(m.twin)
+		}
+		if len(m.byHand) > 0 {
+			w.leftovers = append(w.leftovers, m)
 		}
 	}
 }
 
-// verify waits until the provider has caught up, and compares the host with the cluster.
-func (w *world) verify() {
-	w.t.Helper()
-	var resources []harness.Managed
-	for _, m := range w.members {
-		resources = append(resources, m.resource)
-	}
-	w.e.WaitGone(objects(w.deleted)...)
-	w.deleted = nil
-	// Status can be from before the last fault, so have each one looked at anew.
-	w.e.Reconcile(1, resources...)
-	w.e.Eventually(allReady(w.e, resources...))
-	wantAgreement(w.t, w.e, resources)
-	for _, m := range slices.Concat(w.playing(roleBase), w.playing(roleDisk)) {
-		volume := m.resource.(*v1alpha1.Volume).DeepCopy()
-		if observed := &volume.Status.AtProvider; observed.Format != "raw" {
-			flat := harness.Dir(w.t) + "/flat"
-			w.e.Run("qemu-img", "convert", "--force-share", "-O", "raw", observed.Path, flat)
-			observed.Path = flat
+// lookAtDeleted has the provider try once more to delete each resource that is waiting to go.
+func (w *world) lookAtDeleted() {
+	var deleted []harness.Managed
+	for _, resource := range w.census() {
+		if meta.WasDeleted(resource) {
+			deleted = append(deleted, resource)
 		}
-		wantBytes(w.t, volume, m.content)
 	}
+	lookAgain(w.home, deleted...)
 }
