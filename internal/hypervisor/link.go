@@ -69,8 +69,9 @@ type wire struct {
 	opened chan struct{}
 	// left is what go-libvirt has yet to read of the current frame.
 	left int
-	// ended is the serial of the last call that got an error, or the end of its stream.
-	ended uint32
+	// madeUp is what it has yet to read of a frame that goes before the current one.
+	madeUp  []byte
+	streams streamOrder
 }
 
 func (w *wire) Read(p []byte) (int, error) {
@@ -78,6 +79,11 @@ func (w *wire) Read(p []byte) (int, error) {
 		if err := w.nextFrame(); err != nil {
 			return 0, w.broken(err)
 		}
+	}
+	if len(w.madeUp) > 0 {
+		n := copy(p, w.madeUp)
+		w.madeUp = w.madeUp[n:]
+		return n, nil
 	}
 	n, err := w.in.Read(p[:min(len(p), w.left)])
 	w.left -= n
@@ -108,7 +114,8 @@ func (w *wire) nextFrame() error {
 	if err != nil {
 		return err
 	}
-	if w.followsEnd(header, size) {
+	var pass bool
+	if w.madeUp, pass = w.streams.next(header); !pass {
 		_, err := w.in.Discard(size)
 		return err
 	}
@@ -124,19 +131,6 @@ func (w *wire) nextFrame() error {
 		w.notify(event)
 	}
 	return nil
-}
-
-// followsEnd spots a frame for a call that is over, on which go-libvirt can deadlock while that call returns.
-// libvirt answers with an error each hole still in flight when an upload has failed, and may end a download twice.
-func (w *wire) followsEnd(header []byte, size int) bool {
-	serial := word(header, wordSerial)
-	if w.ended != 0 && serial == w.ended && !isEvent(header) {
-		return true
-	}
-	if word(header, wordStatus) == messageStatusError || (word(header, wordStatus) == messageStatusContinue && size == headerSize) {
-		w.ended = serial
-	}
-	return false
 }
 
 // broken ends the connection. It gives go-libvirt a plain EOF, since that retries for ever what calls itself temporary.

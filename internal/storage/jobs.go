@@ -71,11 +71,11 @@ type Job struct {
 	Err     error
 	RetryAt time.Time
 
-	stop    context.CancelFunc
-	queued  atomic.Bool
-	image   atomic.Pointer[image.Image]
-	onDone  atomic.Pointer[func()]
-	done    atomic.Bool
+	stop   context.CancelFunc
+	queued atomic.Bool
+	image  atomic.Pointer[image.Image]
+	onDone atomic.Pointer[func()]
+	done   atomic.Bool
 }
 
 // Running is false for no job.

@@ -26,7 +26,7 @@ func connect(t *testing.T, host *harness.Host) *hypervisor.Conn {
 	return conn
 }
 
-// The end of a short stream races with its last data, in libvirt and in go-libvirt.
+// The data of a short stream races with the reply to its call.
 func TestShortStreamsAlwaysEnd(t *testing.T) {
 	t.Parallel()
 	host := harness.NewHost(t, harness.HostOptions{})
@@ -48,8 +48,11 @@ func TestShortStreamsAlwaysEnd(t *testing.T) {
 				if err == nil {
 					got, err = own.ReadVolume(ctx, id, 4096, uint64(len(sent)))
 				}
-				if err != nil || !bytes.Equal(got, sent) {
-					return fmt.Errorf("download: got %q, want %q: %w", got, sent, err)
+				if err != nil {
+					return fmt.Errorf("download: %w", err)
+				}
+				if !bytes.Equal(got, sent) {
+					return fmt.Errorf("got %q, want %q", got, sent)
 				}
 			}
 			return nil
