@@ -15,9 +15,10 @@ import (
 
 // refreshDevices refreshes a pool of block devices. libvirt answers for those from its last listing:
 // it shows a logical volume that was removed by hand, and gives a new ZFS volume the size of another.
+// It leaves out iSCSI, where a refresh that fails while the target is away would log the host out under its guests.
 func (v View) refreshDevices(ctx context.Context, name string) error {
 	p, err := v.pool(ctx, name)
-	if err != nil || !p.active || p.Kind() != storagexml.Block {
+	if err != nil || !p.active || p.Kind() != storagexml.Block || !storagexml.BackendOf(p.Type).Creates {
 		return hypervisor.IgnoreNotFound(err)
 	}
 	_, err = v.Refresh(ctx, name, Afresh)
