@@ -29,9 +29,9 @@ type store struct {
 	pool *v1alpha1.Pool
 }
 
-// onStockHost reaches the stock host by its socket. A login over SSH costs the emulated machine many seconds, so only the claims use that.
+// byStockSocket reaches the stock host by its socket. A login over SSH costs the emulated machine many seconds, so only the claims use that.
 // Its domains use KVM, since an emulated one would take the machine's only CPU.
-func onStockHost(t *testing.T) *harness.Env {
+func byStockSocket(t *testing.T) *harness.Env {
 	t.Helper()
 	e := harness.New(t)
 	e.Host = harness.StockHost(t)

@@ -20,7 +20,7 @@ func login(e *harness.Env, user, password string) *v1alpha1.PoolAuth {
 }
 
 func TestISCSILUNIsAdoptedAndAttachedAndNeverMadeOrRemoved(t *testing.T) {
-	e := onStockHost(t)
+	e := byStockSocket(t)
 	s := newStore(t, e, "san", v1alpha1.PoolParameters{Type: v1alpha1.PoolISCSI, Source: &v1alpha1.PoolSource{
 		Hosts: []v1alpha1.PoolHost{{Name: "127.0.0.1"}}, Devices: []string{host.ISCSITarget}, Auth: login(e, host.ISCSIUser, host.ISCSIPassword),
 	}})

@@ -16,7 +16,7 @@ type volumeGroup struct {
 
 func newVolumeGroup(t *testing.T) volumeGroup {
 	t.Helper()
-	e := onStockHost(t)
+	e := byStockSocket(t)
 	g := volumeGroup{name: e.Namespace}
 	g.device = e.Run("sh", "-ec", `tr '\0' '\377' </dev/zero | head -c 64M >"$0"; device=$(losetup --find --show "$0"); vgcreate "$1" "$device" >&2; echo "$device"`,
 		e.Dir()+"/pv", g.name)

@@ -14,7 +14,7 @@ import (
 // newNFS mounts a new folder of an export, which belongs to an owner and has the mode 755. It also gives that folder's path on the server.
 func newNFS(t *testing.T, export, owner string) (store, string) {
 	t.Helper()
-	e := onStockHost(t)
+	e := byStockSocket(t)
 	folder := export + "/" + e.Namespace
 	e.Run("install", "--directory", "--owner", owner, folder)
 	return newStore(t, e, "nfs", v1alpha1.PoolParameters{
