@@ -99,20 +99,12 @@ func TestClaimRunsInAFolderOfTheDebianHost(t *testing.T) {
 	newStore(t, harness.NewOn(t, harness.CephHost(t)), "dir", v1alpha1.PoolParameters{}).wantClaimAnswersFromItsOwnPool()
 }
 
-// withKVM gives a config the default virtType. A guest that the emulated stock host emulates again takes many minutes to boot.
-func withKVM(e *harness.Env) *harness.Env {
-	config := e.ClusterConfig(e.Config, "")
-	e.Get(config)
-	e.Update(config, func() { config.Spec.VirtType = "" })
-	return e
-}
-
 func TestClaimRunsOnTheStockHost(t *testing.T) {
 	t.Run("dir", func(t *testing.T) {
-		newStore(t, withKVM(harness.NewOn(t, harness.StockHost(t))), "dir", v1alpha1.PoolParameters{}).wantClaimAnswersFromItsOwnPool()
+		newStore(t, onStockHost(t), "dir", v1alpha1.PoolParameters{}).wantClaimAnswersFromItsOwnPool()
 	})
 	t.Run("LVM", func(t *testing.T) {
-		s := newStore(t, withKVM(harness.NewOn(t, harness.StockHost(t))), "lvm",
+		s := newStore(t, onStockHost(t), "lvm",
 			v1alpha1.PoolParameters{Type: v1alpha1.PoolLogical, Source: &v1alpha1.PoolSource{Name: host.VolumeGroup}})
 		images := s.folder("images")
 		s.wantClaimAnswers(images.pool.Name, images.ready("grub", from(harness.GRUBURL)).Name, "")
