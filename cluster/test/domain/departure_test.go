@@ -20,12 +20,13 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 	options := harness.HostOptions{LAN: true}
 	e, other := harness.NewOn(t, harness.NewHost(t, options)), harness.NewHost(t, options)
 	defined, undefined, definedUnseen, undefinedUnseen, removed := e.Domain("defined"), e.Domain("undefined"), e.Domain("defined-unseen"), e.Domain("undefined-unseen"), e.Domain("removed")
-	left := []*v1alpha1.Domain{defined, undefined, definedUnseen, undefinedUnseen}
+	forgotten := e.Domain("forgotten")
+	left := []*v1alpha1.Domain{defined, undefined, definedUnseen, undefinedUnseen, forgotten}
 	for _, vm := range left {
 		e.Create(vm)
 	}
 	e.Create(removed)
-	e.WaitReady(defined, undefined, definedUnseen, undefinedUnseen, removed)
+	e.WaitReady(defined, undefined, definedUnseen, undefinedUnseen, forgotten, removed)
 	noneRuns := func() {
 		t.Helper()
 		for _, vm := range left {
@@ -56,6 +57,18 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 	e.Migrate(definedUnseen.Name, other)
 	e.Migrate(undefinedUnseen.Name, other, "--persistent", "--undefinesource")
 	harness.StartProvider(t)
+	e.WaitReason(definedUnseen, v1alpha1.ReasonLost, "was migrated away")
+	e.WaitReason(undefinedUnseen, v1alpha1.ReasonLost, "vanished")
+
+	t.Log("libvirt forgets a migration, and the other host has a config")
+	config := e.ClusterConfig(e.Name("other"), other.URI())
+	e.Create(config)
+	t.Cleanup(func() { e.Remove(config) })
+	harness.KillProvider(t)
+	e.Migrate(forgotten.Name, other)
+	e.StopDaemon()
+	e.StartDaemon()
+	harness.StartProvider(t)
 	noneRuns()
 
 	t.Log("neither a restart token nor a reboot of the host starts one")
@@ -80,7 +93,7 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 	e.Migrate(defined.Name, other)
 	e.WaitReason(defined, v1alpha1.ReasonLost)
 
-	e.Remove(defined, undefined, definedUnseen, undefinedUnseen)
+	e.Remove(defined, undefined, definedUnseen, undefinedUnseen, forgotten)
 	same(t, "domains and records left", e.Virsh("list", "--all", "--name")+e.Virsh("secret-list"), "")
 	same(t, "the guest on the other host", other.Virsh("domstate", defined.Name), "running")
 }

@@ -233,6 +233,26 @@ func TestAMovedReservationIsOneUpdateOfTheNetwork(t *testing.T) {
 	same(t, "reservations", fmt.Sprint(len(hosts), " ", hosts[0].IP), "1 "+subnet.IP(5))
 }
 
+func TestTheBasesOfAFileAreNamedInTheDefinition(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	first, second := string(image(t, e, "first", "qcow2")), string(image(t, e, "second", "raw"))
+	top := filepath.Join(harness.Dir(t), "top")
+	e.Run("qemu-img", "create", "-q", "-f", "qcow2", "-F", "qcow2", "-b", first, top)
+	vm := e.Domain("vm")
+	vm.Spec.ForProvider.Disks = []v1alpha1.Disk{{Name: "root", File: v1alpha1.HostPath(top), Format: "qcow2"}}
+	e.Create(vm)
+	e.WaitReady(vm)
+	harness.Must(t, harness.Contains(definition(e, vm), first))
+	staysSettled(t, e, vm)
+
+	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerStopped })
+	e.Run("qemu-img", "rebase", "-u", "-F", "raw", "-b", second, top)
+	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerRunning })
+	harness.Must(t, harness.Contains(definition(e, vm), second))
+	lacks(t, "the running domain", liveXML(e, vm), first)
+}
+
 func TestAMachineKeepsItsVideoCardOrItsLackOfOne(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)

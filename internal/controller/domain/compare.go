@@ -10,9 +10,12 @@ import (
 	"time"
 
 	"github.com/beevik/etree"
+	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
@@ -106,7 +109,8 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 	return c, nil
 }
 
-// render declares the machine. It adds to the input's moves those that the host remembers of the disks that are new to it.
+// render declares the machine. It adds to the input what the declaration turns out to need from the host:
+// first the moves of disks that are new to the machine, and then the chains of the files that it ends up with.
 func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.Declaration, error) {
 	declared, err := domainxml.Render(in)
 	if err != nil {
@@ -122,7 +126,18 @@ func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.D
 	if err := declared.CheckBases(); err != nil {
 		return nil, lifecycle.Invalid("%v", err)
 	}
-	return declared, nil
+	// Reading a file that is in no pool takes a passing one, which a resource that only observes may not make.
+	if len(declared.UnreadChains) == 0 || e.standing == lifecycle.ReadOnly {
+		return declared, nil
+	}
+	in.Chains = map[string]*libvirtxml.DomainDiskBackingStore{}
+	for _, file := range declared.UnreadChains {
+		// A chain that cannot be read is left to libvirt, which says at the start what is wrong with it.
+		if in.Chains[file], err = volume.ChainOf(ctx, e.Session, file, "qcow2"); hypervisor.IsUnreachable(err) {
+			return nil, err
+		}
+	}
+	return domainxml.Render(in)
 }
 
 func (e *external) namer(declared *domainxml.Declaration) domainxml.Namer {

@@ -64,6 +64,13 @@ func (e *external) Delete(ctx context.Context) error {
 		return err
 	}
 	e.memo.released = true
+	departure, err := e.readDeparture(ctx)
+	if err != nil {
+		return err
+	}
+	if departure != nil || e.machine.activity == hypervisor.OffByMigration {
+		return hypervisor.IgnoreNotFound(e.Conn.UndefineMigratedDomain(ctx, e.machine.handle))
+	}
 	// The generated volumes follow once Observe has seen that no guest is left on them.
 	return hypervisor.IgnoreNotFound(e.Conn.UndefineDomain(ctx, e.machine.handle))
 }

@@ -3,6 +3,8 @@ package domain
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -51,7 +53,9 @@ type signs struct {
 	ending   hypervisor.Ending
 	// existed and wasActive are what status last said.
 	existed, wasActive bool
-	recorded           *departure
+	// elsewhere is true if another host was asked, and runs it.
+	elsewhere bool
+	recorded  *departure
 	// consent is the value of the annotation.
 	consent string
 	now     time.Time
@@ -60,7 +64,7 @@ type signs struct {
 func (s signs) whereabouts() whereabouts {
 	absent := s.activity == 0
 	switch {
-	case s.recorded == nil && (s.activity == hypervisor.OffByMigration || absent && s.existed && s.ending == hypervisor.EndedByMigration):
+	case s.recorded == nil && (s.activity == hypervisor.OffByMigration || s.elsewhere || absent && s.existed && s.ending == hypervisor.EndedByMigration):
 		return migrated
 	case s.recorded == nil && absent && s.wasActive && s.ending == hypervisor.EndingUnseen:
 		return vanished
@@ -94,6 +98,9 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 	if m != nil {
 		s.activity = m.activity
 	}
+	if s.elsewhere, err = e.runsElsewhere(ctx, s); err != nil {
+		return observation, err
+	}
 	observation.Exists = true
 	switch e.whereabouts = s.whereabouts(); e.whereabouts {
 	case here, back:
@@ -117,6 +124,40 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 	e.SetReady(lifecycle.Because(v1alpha1.ReasonLost, "domain %q %s, so it is not defined or started there, which could run it twice; migrate it back, or, once it runs nowhere else, set the annotation %s: %q on this Domain",
 		e.Name, fmt.Sprintf(what, e.Conn.Facts().Hostname), v1alpha1.AnnotationStartHere, e.departure.token()))
 	return observation, nil
+}
+
+// runsElsewhere asks the other hosts about a domain that is to be started and was off before this connection was made,
+// since a restart of libvirt erases that it was migrated. A host that does not answer soon holds nothing up.
+func (e *external) runsElsewhere(ctx context.Context, s signs) (bool, error) {
+	const patience = 2 * time.Second
+	if s.activity != hypervisor.Off || s.ending != hypervisor.EndingUnseen {
+		e.memo.accountedFor = true
+	}
+	if e.memo.accountedFor || s.recorded != nil || e.power() != v1alpha1.PowerRunning {
+		return false, nil
+	}
+	peers, err := e.Fleet.Peers(ctx, e.Host, e.Owner.Namespace)
+	if err != nil {
+		return false, err
+	}
+	asking, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var asked sync.WaitGroup
+	var found atomic.Bool
+	id := e.uuid()
+	for _, peer := range peers {
+		if peer.Err != nil {
+			continue
+		}
+		asked.Go(func() {
+			if domain, err := peer.Host.Conn.DomainByUUID(asking, id); err == nil && domain.Active() {
+				found.Store(true)
+			}
+		})
+	}
+	asked.Wait()
+	e.memo.accountedFor = !found.Load()
+	return found.Load(), nil
 }
 
 // saveDeparture brings the record up to date, and keeps the host from starting the copy that was left behind.

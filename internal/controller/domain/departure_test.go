@@ -21,6 +21,7 @@ func TestWhereAMachineIs(t *testing.T) {
 		"undefined while off, unseen":           {signs{existed: true, ending: unseen}, here},
 		"off after a reboot of the host":        {signs{activity: hypervisor.Off, existed: true, wasActive: true, ending: unseen}, here},
 		"migrated, and still defined":           {signs{activity: hypervisor.OffByMigration, ending: unseen}, migrated},
+		"found running on another host":         {signs{activity: hypervisor.Off, ending: unseen, elsewhere: true}, migrated},
 		"migrated before status said running":   {signs{existed: true, ending: byMigration}, migrated},
 		"gone while nobody looked":              {signs{existed: true, wasActive: true, ending: unseen}, vanished},
 		"the event of its end comes late":       {signs{recorded: suspected, ending: endedHere, now: at.Add(time.Second)}, back},

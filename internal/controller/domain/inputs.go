@@ -34,7 +34,7 @@ type absentVolume struct {
 
 func (e *external) resolve(ctx context.Context) (*inputs, error) {
 	in := &inputs{volumes: map[string]*volume.Disk{}, render: domainxml.Input{
-		Name: e.Name, UUID: e.uuid(), LibvirtVersion: uint64(e.Conn.Facts().LibvirtVersion),
+		Name: e.Name, UUID: e.uuid(), LibvirtVersion: uint64(e.Conn.Facts().LibvirtVersion), Starting: e.step == start,
 		Spec: e.spec, Adopted: e.state.Adopted, Slots: e.slots(), Volumes: map[string]domainxml.Volume{},
 	}}
 	var err error

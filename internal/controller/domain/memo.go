@@ -34,6 +34,8 @@ type memo struct {
 	resumedAt time.Time
 	// noDeparture is true once the host is known to have no record of one.
 	noDeparture bool
+	// accountedFor is true once the machine is known not to have left the host before this connection was made.
+	accountedFor bool
 	// released is true once a deletion has removed the reservations that the domain's record names.
 	released bool
 	// pressedAt is when the power button was last pressed.

@@ -124,6 +124,9 @@ func (r *renderer) disk(d *disk) (libvirtxml.DomainDisk, error) {
 	}
 
 	r.Writable[spec.Name] = !readOnly && !keepSource
+	if !keepSource && (spec.File != "" || spec.Block != "") {
+		r.byPath[d.source()] = true
+	}
 
 	format := cmp.Or(spec.Format, d.content.Format, formatRaw)
 	rendered := libvirtxml.DomainDisk{

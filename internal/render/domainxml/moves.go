@@ -188,6 +188,7 @@ func (r *renderer) follow(disk, place *etree.Element) {
 	}
 	copyChildren(disk, place, "source", "auth")
 	copyChildren(disk, diskWith(r.Defined, SourceOf(place)), "backingStore")
+	r.byPath[SourceOf(place)] = true
 	for name, slot := range r.Declaration.Slots {
 		if slot.Target == Target(disk) {
 			r.Writable[name] = false

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/beevik/etree"
+	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
@@ -87,7 +88,7 @@ func TestDeclaredDisksFollowTheirMoves(t *testing.T) {
 		"disks: [{name: root, block: /a, bus: scsi}]":      "sda file /b qcow2 on /a; accepted [], new []",
 		"disks: [{name: root, block: /a, readOnly: true}]": "vda file /b qcow2 on /a; accepted [], new []",
 		patch: "vda file /b qcow2 on /a; accepted [], new []",
-		"disks: [{name: root, file: /b, format: qcow2}]":                            "vda file /b qcow2 on ; accepted [/a], new []",
+		"disks: [{name: root, file: /b, format: qcow2}]":                            "vda file /b qcow2 on /a; accepted [/a], new []",
 		"disks: [{name: root, block: /a}, {name: look, block: /b, readOnly: true}]": "vda file /b qcow2 on /a; accepted [], new []",
 		"disks: [{name: root, block: /b}, {name: look, block: /a, readOnly: true}]": "vda block /b raw on ; accepted [/a], new []",
 		"disks: [{name: root, block: /c}]":                                          "vda block /c raw on ; accepted [], new [/c]",
@@ -99,6 +100,31 @@ func TestDeclaredDisksFollowTheirMoves(t *testing.T) {
 			disk := declared.XML.FindElement("devices/disk")
 			same(t, fmt.Sprintf("%s %s %s %s on %s; accepted %v, new %v", domainxml.Target(disk), drift.Value(disk, "@type"), domainxml.SourceOf(disk),
 				drift.Value(disk, "driver/@type"), domainxml.SourceOf(disk.SelectElement("backingStore")), declared.Accepted, declared.NewSources), want)
+		})
+	}
+}
+
+func TestAFilesChainIsReadWhenItIsNewAndBeforeAStart(t *testing.T) {
+	base := &libvirtxml.DomainDiskBackingStore{Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: "/read"}}}
+	for name, tc := range map[string]struct {
+		defined        string
+		starting, read bool
+		want           string
+	}{
+		"new":              {want: "[/a] "},
+		"defined":          {defined: diskXML("vda", "/a", "/defined"), want: "[] /defined"},
+		"defined without":  {defined: diskXML("vda", "/a"), want: "[] "},
+		"about to start":   {defined: diskXML("vda", "/a", "/defined"), starting: true, want: "[/a] /defined"},
+		"read for a start": {defined: diskXML("vda", "/a", "/defined"), starting: true, read: true, want: "[] /read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			in := input(t, "disks: [{name: a, file: /a, format: qcow2}, {name: raw, file: /raw, format: raw}]")
+			in.Defined, in.Starting = parse(t, withDisks(tc.defined)), tc.starting
+			if tc.read {
+				in.Chains = map[string]*libvirtxml.DomainDiskBackingStore{"/a": base}
+			}
+			declared := render(t, in)
+			same(t, fmt.Sprint(declared.UnreadChains, " ", domainxml.SourceOf(declared.XML.FindElement("devices/disk/backingStore"))), tc.want)
 		})
 	}
 }

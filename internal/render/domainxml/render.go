@@ -32,6 +32,9 @@ type Input struct {
 	Slots map[string]Slot
 	// Moves say where the data of declared sources has gone.
 	Moves Moves
+	// Chains are the bases of some files, by path, as their headers name them. Starting means that the domain is started next.
+	Chains   map[string]*libvirtxml.DomainDiskBackingStore
+	Starting bool
 	// Volumes are the volumes of the disks that have one, by disk name.
 	Volumes    map[string]Volume
 	Interfaces []libvirtxml.DomainInterface
@@ -53,6 +56,8 @@ type Declaration struct {
 	Accepted []string
 	// NewSources are the writable ones that the machine does not have yet. The host may remember a move of them.
 	NewSources []string
+	// UnreadChains are the files that should be in the input's Chains, and are not.
+	UnreadChains []string
 	// volumes are by disk name.
 	volumes map[string]Volume
 	// absent are etree paths of what the spec turns off, whoever put it there.
@@ -74,6 +79,8 @@ type renderer struct {
 	Input
 	Declaration
 	domain *libvirtxml.Domain
+	// byPath has the sources that are declared as a path, or that a move led to.
+	byPath map[string]bool
 	// inherited are etree paths of elements that are declared just as the machine has them.
 	inherited []string
 }
@@ -83,7 +90,7 @@ func Render(in Input) (*Declaration, error) {
 	known := Moves{}
 	maps.Copy(known, in.Moves)
 	in.Moves = known
-	r := &renderer{Input: in, Declaration: Declaration{Writable: map[string]bool{}, Moves: Moves{}, volumes: in.Volumes}, domain: &libvirtxml.Domain{
+	r := &renderer{Input: in, byPath: map[string]bool{}, Declaration: Declaration{Writable: map[string]bool{}, Moves: Moves{}, volumes: in.Volumes}, domain: &libvirtxml.Domain{
 		Type:    in.Hardware.VirtType,
 		Name:    in.Name,
 		UUID:    in.UUID,
@@ -117,6 +124,9 @@ func Render(in Input) (*Declaration, error) {
 	r.dropDefaultVideo()
 	r.matchWatchdogs()
 	r.followMoves()
+	if err := r.spellChains(); err != nil {
+		return nil, err
+	}
 	return &r.Declaration, r.settleBootOrder()
 }
 
