@@ -6,6 +6,7 @@ import (
 
 	"github.com/digitalocean/go-libvirt"
 	"github.com/google/uuid"
+	"libvirt.org/go/libvirtxml"
 )
 
 // StartDomain starts a domain, from its saved state if it has one. That can take minutes, so it belongs on a dedicated connection.
@@ -83,6 +84,21 @@ func (c *Conn) HasPort(ctx context.Context, network *Network, id string) (bool, 
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// EmptyNetwork starts a network that is only a bridge, and is gone once it stops. One that has the name already is used.
+func (c *Conn) EmptyNetwork(ctx context.Context, name string) (*Network, error) {
+	if network, err := c.Network(ctx, name); !IsNotFound(err) {
+		return network, err
+	}
+	xml, err := (&libvirtxml.Network{Name: name}).Marshal()
+	if err != nil {
+		return nil, fmt.Errorf("render network %q: %w", name, err)
+	}
+	return mutateFor(ctx, c, "NetworkCreateXML", func(l *libvirt.Libvirt) (*Network, error) {
+		handle, err := l.NetworkCreateXML(xml)
+		return &Network{Name: name, handle: handle}, err
+	})
 }
 
 // IsNotPossibleLive says whether libvirt refused a change as one that a running machine does not support.

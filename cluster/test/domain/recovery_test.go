@@ -164,6 +164,7 @@ func TestADomainIsNotReadyWhileItsNetworkIsDown(t *testing.T) {
 	e.WaitReady(vm)
 	tap := e.DomainXML(vm.Name).Devices.Interfaces[0].Target.Dev
 	harness.Must(t, harness.Contains(e.Run("ip", "link", "show", tap), "master "+e.NetworkXML(lan).Bridge.Name))
+	lacks(t, "the list of networks", e.Virsh("net-list", "--all", "--name"), vm.Status.AtProvider.UUID)
 }
 
 func TestMemoryThatNUMACellsDoNotAllowIsReported(t *testing.T) {

@@ -2,6 +2,7 @@ package domain
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
@@ -9,33 +10,30 @@ import (
 )
 
 // reattach plugs a running guest's interfaces back into networks that were restarted under it. The guest notices nothing.
-// libvirt attaches an interface only when its source changes, so each goes to the network's bridge, and from there to the network.
-func (e *external) reattach(ctx context.Context) error {
+// libvirt attaches an interface only when its bridge changes, so each makes a detour through an empty network.
+func (e *external) reattach(ctx context.Context) (err error) {
+	if len(e.cut) == 0 {
+		return nil
+	}
 	if err := e.machine.parse(); err != nil {
 		return err
 	}
+	detour, err := e.Conn.EmptyNetwork(ctx, nic.Detour(e.uuid()))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, e.Conn.StopNetwork(ctx, detour)) }()
 	for _, cut := range e.cut {
-		if !cut.OnBridge {
-			if err := e.setSource(ctx, cut, "bridge", cut.Bridge); err != nil {
-				return err
+		for _, network := range []string{detour.Name, cut.Network} {
+			device := pluggables(e.machine.live)[devicePath(tagInterface, cut.MAC)].Copy()
+			source := device.SelectElement("source")
+			source.Attr = nil
+			source.CreateAttr("network", network)
+			if err := e.unlessOvertaken(ctx, e.Conn.UpdateDevice(ctx, e.machine.handle, drift.Format(device))); err != nil {
+				return fmt.Errorf("cannot plug interface %s back into network %q, so restart the domain with restartToken: %w", cut.MAC, cut.Network, err)
 			}
 		}
-		if err := e.setSource(ctx, cut, "network", cut.Network); err != nil {
-			return err
-		}
 		e.Event("Reattached", fmt.Sprintf("plugged interface %s back into network %q, which had been restarted", cut.MAC, cut.Network))
-	}
-	return nil
-}
-
-func (e *external) setSource(ctx context.Context, cut nic.Cut, kind, name string) error {
-	device := pluggables(e.machine.live)[devicePath(tagInterface, cut.MAC)].Copy()
-	device.CreateAttr("type", kind)
-	source := device.SelectElement("source")
-	source.Attr = nil
-	source.CreateAttr(kind, name)
-	if err := e.unlessOvertaken(ctx, e.Conn.UpdateDevice(ctx, e.machine.handle, drift.Format(device))); err != nil {
-		return fmt.Errorf("cannot plug interface %s back into network %q, so restart the domain with restartToken: %w", cut.MAC, cut.Network, err)
 	}
 	return nil
 }

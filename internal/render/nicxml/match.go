@@ -24,8 +24,6 @@ type Device struct {
 	Network string
 	// Port is the UUID of a running interface's port on that network.
 	Port string
-	// Bridge is empty unless the device is plugged straight into one.
-	Bridge string
 	// Source says in words what the device is attached to.
 	Source string
 }
@@ -43,9 +41,6 @@ func Devices(domain *libvirtxml.Domain) []Device {
 		device := Device{MAC: strings.ToLower(nic.MAC.Address), Source: describe(nic.Source)}
 		if nic.Source != nil && nic.Source.Network != nil {
 			device.Network, device.Port = nic.Source.Network.Network, nic.Source.Network.PortID
-		}
-		if nic.Source != nil && nic.Source.Bridge != nil {
-			device.Bridge = nic.Source.Bridge.Bridge
 		}
 		devices = append(devices, device)
 	}

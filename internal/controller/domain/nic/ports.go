@@ -11,16 +11,19 @@ import (
 
 // Cut is an interface of a running guest whose network was restarted under it. libvirt does not plug it back in.
 type Cut struct {
-	MAC, Network, Bridge string
-	// OnBridge is true for one that is plugged into the network's bridge already, and has yet to be given a port.
-	OnBridge bool
+	MAC, Network string
+}
+
+// Detour names the network that a domain's interfaces pass through while they are plugged back in.
+func Detour(uuid string) string {
+	return "crossplane-detour-" + uuid
 }
 
 // checkPorts finds the interfaces that have lost their networks, and says so in words. Those that can be plugged back in are cut.
 func (d *discovery) checkPorts(ctx context.Context) (cut []Cut, reasons []string) {
 	for _, device := range nicxml.Devices(d.machine.Live) {
 		name := device.Network
-		if defined, _ := nicxml.Find(d.machine.devices(), device.MAC); name == "" && device.Bridge != "" {
+		if defined, _ := nicxml.Find(d.machine.devices(), device.MAC); name == Detour(d.machine.UUID) {
 			name = defined.Network
 		}
 		if name == "" {
@@ -34,14 +37,10 @@ func (d *discovery) checkPorts(ctx context.Context) (cut []Cut, reasons []string
 			d.failure = err
 		// A host's own bridge outlasts the network that stands for it.
 		case view == nil || !view.Current().OwnsBridge():
-		case device.Network == "":
-			if view.Live != nil && view.Live.Bridge() == device.Bridge {
-				cut = append(cut, Cut{MAC: device.MAC, Network: name, Bridge: device.Bridge, OnBridge: true})
-			}
 		case view.Live == nil:
 			reasons = append(reasons, fmt.Sprintf("interface %s is cut off: network %q is not running; start it, and the guest is plugged back in", device.MAC, name))
-		case !d.hasPort(ctx, view, device.Port, revision):
-			cut = append(cut, Cut{MAC: device.MAC, Network: name, Bridge: view.Live.Bridge()})
+		case device.Network != name || !d.hasPort(ctx, view, device.Port, revision):
+			cut = append(cut, Cut{MAC: device.MAC, Network: name})
 			reasons = append(reasons, fmt.Sprintf("interface %s is cut off: network %q was restarted under the guest; unless the provider may plug it back in, restart the domain", device.MAC, name))
 		}
 	}
