@@ -61,8 +61,10 @@ func (w *world) followAdvice(c census) {
 			w.t.Logf("as %s advises, %s: %v", resource.GetName(), advice[0], err)
 			lookAgain(w.home, resource)
 		}
-		if pool, isPool := resource.(*v1alpha1.Pool); isPool && strings.Contains(message, v1alpha1.AnnotationStorageReplaced) {
-			w.acceptEmpty(pool)
+		if volume, isVolume := resource.(*v1alpha1.Volume); isVolume && strings.Contains(message, v1alpha1.AnnotationStorageReplaced) {
+			if pool, found := c[volume.Spec.ForProvider.PoolRef.Name].(*v1alpha1.Pool); found {
+				w.acceptEmpty(pool)
+			}
 		}
 	}
 }
@@ -70,7 +72,7 @@ func (w *world) followAdvice(c census) {
 // acceptEmpty tells the provider that a pool whose last file was removed by hand has not lost its mount.
 func (w *world) acceptEmpty(pool *v1alpha1.Pool) {
 	if len(filesUnder(w.t, pool.Spec.ForProvider.Path)) == 0 {
-		w.t.Logf("as %s advises, its storage is declared replaced", pool.Name)
+		w.t.Logf("as its volume advises, the storage of %s is declared replaced", pool.Name)
 		harness.Must(w.t, client.IgnoreNotFound(w.home.TryUpdate(pool, func() {
 			meta.AddAnnotations(pool, map[string]string{v1alpha1.AnnotationStorageReplaced: pool.ResourceVersion})
 		})))

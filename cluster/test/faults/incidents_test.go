@@ -155,7 +155,7 @@ func (w *world) migrate(m *member) func() {
 	w.home.Migrate(name, w.other.Host, flags[:2+w.random.IntN(2)]...)
 	w.migrated = m
 	w.markMachine(m, w.other)
-	generated := generatedDisk(w.other.DomainXML(name))
+	generated := slices.Compact([]string{generatedDisk(w.other.DomainXML(name)), generatedDisk(w.other.DomainXML(name, "--inactive"))})
 	return func() {
 		if w.has(m) {
 			w.other.Migrate(name, w.home.Host, flags...)
@@ -164,8 +164,10 @@ func (w *world) migrate(m *member) func() {
 			w.lookAtDeleted()
 			w.check()
 			w.other.Virsh("destroy " + name + "; undefine " + name)
-			// The provider has to leave this to the machine, and says so in an event.
-			w.require(markLost, os.Remove(generated))
+			// The provider has to leave these to the machine, and says so in an event.
+			for _, path := range generated {
+				w.require(markLost, os.Remove(path))
+			}
 		}
 		w.other.Virsh("net-destroy", network)
 		w.migrated = nil
