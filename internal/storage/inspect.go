@@ -99,7 +99,7 @@ func (v View) examine(ctx context.Context, vol *Volume) (found content, err erro
 	if vol.Record == nil {
 		if vol.Facts.Kind == storagexml.File {
 			if flagged, err := v.isFlagged(ctx, vol.ID); flagged || err != nil {
-				vol.Cause = fmt.Errorf("it is being imported through another host or pool; if that was given up, delete it and the volume %s", flagOf(vol.ID).Name)
+				vol.Cause = fmt.Errorf("it is being imported through another host or pool; if that is not so, run %s and then delete or keep the volume", removeFlagCommand(vol.ID))
 				return unfinished, err
 			}
 		}

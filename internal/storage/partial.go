@@ -28,6 +28,10 @@ func flagOf(id hypervisor.VolumeID) hypervisor.VolumeID {
 	return hypervisor.VolumeID{Pool: id.Pool, Name: "." + id.Name + ".importing"}
 }
 
+func removeFlagCommand(id hypervisor.VolumeID) string {
+	return fmt.Sprintf("virsh vol-delete --pool %s %s", id.Pool, flagOf(id).Name)
+}
+
 func (v View) isFlagged(ctx context.Context, id hypervisor.VolumeID) (bool, error) {
 	flag, err := v.Conn.Volume(ctx, flagOf(id))
 	return err == nil && storagexml.Read(flag, storagexml.Raw).Length == 0, ignoreRefusal(err)

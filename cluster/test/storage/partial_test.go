@@ -197,3 +197,40 @@ func TestWipeZeroesAVolumeBeforeItIsDeleted(t *testing.T) {
 		}
 	}
 }
+
+func TestCutCloneWithTheAdoptAnnotationAsksWhoseFileItIs(t *testing.T) {
+	s := newSiteAlone(t)
+	original := s.ready("original", blank("2Mi", ""))
+	s.mark(s.path(original), "qcow2")
+	waitForClone, release := s.holdClones()
+	again, kept := s.volume("again", cloneOf(original)), s.volume("kept", cloneOf(original))
+	again.Annotations, kept.Annotations = adopt, adopt
+	s.Create(again, kept)
+	waitForClone()
+	s.Eventually(func() error { _, err := s.TryRun("ls", s.path(again), s.path(kept)); return err })
+	harness.KillProvider(t)
+	release()
+	harness.StartProvider(t)
+
+	s.WaitReason(again, v1alpha1.ReasonConflict, "remove the annotation")
+	s.Update(again, func() { again.Annotations = nil })
+	advice := s.WaitReason(kept, v1alpha1.ReasonConflict)
+	s.follow(advice, "secret-undefine")
+	s.follow(s.WaitReason(kept, v1alpha1.ReasonWaitingForDependency, "another host"), `vol-delete --pool [\w-]+`)
+	s.WaitReady(again, kept)
+	s.wantMark(s.path(again), "qcow2")
+	s.wantMark(s.path(kept), "qcow2")
+}
+
+func TestSlowServersOfOneNamespaceLeaveATurnForAnother(t *testing.T) {
+	t.Parallel()
+	s := newSiteAlone(t)
+	g := newGate(t, rawImage(2))
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		s.add(name, from(g.url))
+	}
+	s.waitCount("transfers", &g.held, 4)
+
+	other := newSiteOn(t, s.Host)
+	other.ready("image", from(serve(t, sending(rawImage(2)))))
+}

@@ -30,7 +30,7 @@ func (s site) link(target string) string {
 // follow runs the virsh command that a message advises.
 func (s site) follow(message, command string) {
 	s.t.Helper()
-	advice := regexp.MustCompile(`virsh (` + command + ` [\w-]+)`).FindStringSubmatch(message)
+	advice := regexp.MustCompile(`virsh (` + command + ` [\w.-]+)`).FindStringSubmatch(message)
 	if advice == nil {
 		s.t.Fatalf("no virsh %s is advised in %q", command, message)
 	}
@@ -199,4 +199,18 @@ func TestVolumeWhoseDiskWasMovedDoesNotPassForItsData(t *testing.T) {
 	s.WaitReason(root, v1alpha1.ReasonInUse, snapshot)
 	s.Run("rm", snapshot)
 	s.WaitGone(root)
+}
+
+func TestDeletionWaitsForAFolderThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	s := newSiteAlone(t)
+	v := s.ready("disk", blank("2Mi", ""))
+	// A file stands for any folder that is there and cannot be opened, such as a stale mount.
+	parent := harness.Dir(t)
+	s.Run("touch", parent+"/folder")
+	user := s.defineByHand("user", fileDisk(parent+"/folder/overlay", "qcow2"))
+	s.Delete(v)
+	s.WaitReason(v, v1alpha1.ReasonInUse, "may be in use", parent+"/folder")
+	s.Virsh("undefine", user)
+	s.WaitGone(v)
 }
