@@ -265,7 +265,7 @@ func (m *Maker) raiseFlag(ctx context.Context) error {
 		return err
 	}
 	if flagged, _ := m.now().Appeared(ctx, flagOf(m.id)); flagged {
-		return notready.Waiting("volume %s is being imported through another host or pool; if that was given up, delete the volume %s", m.id, flagOf(m.id))
+		return notready.Waiting("volume %s is being imported through another host or pool; if that was given up, run %s", m.id, removeFlagCommand(m.id))
 	}
 	return fmt.Errorf("create a file in pool %q: %w", m.id.Pool, err)
 }

@@ -143,6 +143,7 @@ func (e *external) checkMayDiscard(standing lifecycle.Standing) error {
 	case standing == lifecycle.ReadOnly:
 		return lifecycle.Because(v1alpha1.ReasonImporting, "volume %s is still being filled by %s", id, record.Owner)
 	case e.adopts() && !record.State.Watermarked:
+		e.keepAdoptUnused()
 		return lifecycle.Conflict("volume %s may be what an interrupted attempt left, or what somebody has put there since; to make it again, remove the annotation %s, and to adopt it as it is, run %s",
 			id, v1alpha1.AnnotationAdopt, storage.ForgetCommand(id))
 	}
@@ -151,6 +152,11 @@ func (e *external) checkMayDiscard(standing lifecycle.Standing) error {
 
 func (e *external) adopts() bool {
 	return e.resource.Annotations[v1alpha1.AnnotationAdopt] == "true"
+}
+
+// keepAdoptUnused lets the annotation, which acts once, take a file that stands in the place of the resource's own unfinished one.
+func (e *external) keepAdoptUnused() {
+	e.resource.Status.AdoptUsed = false
 }
 
 // observeFinished compares a Complete or Foreign volume with the spec.
@@ -191,6 +197,7 @@ func (e *external) Update(ctx context.Context) error {
 	vol := e.volume
 	if vol.State == storage.Foreign && vol.Record != nil {
 		e.Warn("ImportGivenUp", "Somebody has put another file in the place of the unfinished volume "+vol.ID.String()+"; it stays as it is")
+		e.keepAdoptUnused()
 		return e.storage.Disown(ctx, vol.ID)
 	}
 	want := vol.Settled(e.spec)
