@@ -161,7 +161,11 @@ func TestFSPoolMountsADeviceAndNeverFormatsIt(t *testing.T) {
 	s.WaitReason(s.pool, v1alpha1.ReasonStartFailed, "never formats")
 	s.wantBytes(device, make([]byte, 32*mib))
 
-	s.Run("mkfs.ext4", "-q", device)
+	// mkfs refuses the device while one of the provider's attempts to mount it has it open.
+	s.Eventually(func() error {
+		_, err := s.TryRun("mkfs.ext4", "-q", device)
+		return err
+	})
 	s.Reconcile(1, s.pool)
 	s.WaitReady(s.pool)
 	s.wantSettled(s.pool)
