@@ -63,19 +63,33 @@ func TestAStalledHostHoldsUpNoOther(t *testing.T) {
 func TestOneNamespacesStallingConfigsHoldUpNoOther(t *testing.T) {
 	tenant, other := harness.New(t), harness.New(t)
 	runProviderWith(t, "--call-timeout=1h", "--max-reconcile-rate=1")
-	// The kernel accepts connections for it, and nobody answers them until it closes.
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Must(t, err)
 	defer silent.Close()
+	var dialed atomic.Int32
+	go func() {
+		for conn, err := silent.Accept(); err == nil; conn, err = silent.Accept() {
+			defer conn.Close()
+			dialed.Add(1)
+		}
+	}()
 
 	// They outnumber the controller's workers.
-	for i, volume := range blankVolumes(tenant, "stalled", 34) {
+	const configs = 40
+	for i, volume := range blankVolumes(tenant, "stalled", configs) {
 		config := &v1alpha1.ProviderConfig{ObjectMeta: tenant.Meta(fmt.Sprint("config", i))}
 		config.Spec.URI = "qemu+tcp://" + silent.Addr().String() + "/system"
 		stalled, _ := volume.(*v1alpha1.Volume)
 		stalled.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: "ProviderConfig", Name: config.Name}
 		tenant.Create(config, stalled)
 	}
+	tenant.Eventually(func() error {
+		busy := harness.ReadMetrics(t).Sum("controller_runtime_active_workers", "controller=managed/volume")
+		if dialed.Load() < configs || busy < 4 {
+			return fmt.Errorf("%d configs have dialed, and %v workers wait for them", dialed.Load(), busy)
+		}
+		return nil
+	})
 	healthy := blankVolumes(other, "healthy", 1)
 	other.Create(objects(healthy)...)
 	other.Eventually(allReady(other, healthy...))
