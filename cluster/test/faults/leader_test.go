@@ -5,6 +5,7 @@ package faults
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -26,18 +27,20 @@ func TestAStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
 	e.WaitFor(lease, "a leader", func() bool { return holder() != "" })
 	leader := holder()
 
-	const health = "127.0.0.1:8893"
+	const metrics, health = "127.0.0.1:8892", "127.0.0.1:8893"
 	standby := product.Provider()
 	standby.Name, standby.Log, standby.Ready = "standby", standby.LogPath(), process.Answers("http://"+health+"/readyz")
-	standby.Argv = append(append(standby.Argv, election...), "--metrics-bind-address=0", "--health-probe-bind-address="+health)
+	standby.Argv = append(append(standby.Argv, election...), "--metrics-bind-address="+metrics, "--health-probe-bind-address="+health)
 	t.Cleanup(func() { harness.Must(t, standby.Stop(context.WithoutCancel(t.Context()))) })
 	harness.Must(t, standby.Start(t.Context()))
 
 	s := newStack(e)
 	e.Create(s.pool, s.network)
 	e.WaitReady(s.pool, s.network)
-	if links := p.openLinks(); links != 2 {
-		t.Errorf("the host has %d connections, want only the leader's 2", links)
+	counted, err := process.Output(process.Command(t.Context(), process.Answers("http://"+metrics+"/metrics")...))
+	harness.Must(t, errors.Join(err, harness.Contains(counted, "go_goroutines")))
+	if strings.Contains(counted, "provider_libvirt_calls_total") {
+		t.Error("the standby has called a host")
 	}
 	var defined atomic.Bool
 	p.setJudge(func(f frame) verdict {
