@@ -57,3 +57,29 @@ func RememberMove(ctx context.Context, conn *hypervisor.Conn, by owner.Owner, pa
 func ForgetMove(ctx context.Context, conn *hypervisor.Conn, path string) error {
 	return conn.RemoveRecord(ctx, moveUUID(path))
 }
+
+// ForgetMoveOfDeleted removes the record of a move from a file that is gone and is no Volume's.
+// A Volume takes that record with it, unless it went before its domain had noted the move.
+func (v View) ForgetMoveOfDeleted(ctx context.Context, file string) error {
+	if !canPeek(file) {
+		return nil
+	}
+	pools, unknown, err := v.pools(ctx)
+	if err != nil || len(unknown) > 0 {
+		return err
+	}
+	if id, inPool := idAt(pools, file); inPool {
+		unlock, err := v.Lock(ctx, nil, []hypervisor.VolumeID{id})
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if r, err := v.Record(ctx, id); r != nil || err != nil {
+			return err
+		}
+	}
+	if found, err := v.readPath(ctx, pools, file); found != nil || err != nil {
+		return ignoreRefusal(err)
+	}
+	return ForgetMove(ctx, v.Conn, file)
+}

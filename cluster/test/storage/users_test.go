@@ -214,3 +214,22 @@ func TestDeletionWaitsForAFolderThatCannotBeRead(t *testing.T) {
 	s.Virsh("undefine", user)
 	s.WaitGone(v)
 }
+
+func TestVolumeThatGoesBeforeItsMoveIsNotedLeavesNoRecord(t *testing.T) {
+	t.Parallel()
+	s := newSiteAlone(t)
+	root := s.ready("root", blank("2Mi", ""))
+	domain := s.Guest("user", root)
+	s.Create(domain)
+	s.WaitReady(domain)
+	s.pause(domain, true)
+	s.Virsh("blockcopy", domain.Name, "vda", harness.Dir(t)+"/copy", "--transient-job", "--wait", "--pivot")
+	s.Virsh("destroy", domain.Name)
+	s.Remove(root)
+
+	s.Delete(domain)
+	s.pause(domain, false)
+	s.WaitGone(domain)
+	s.Remove(s.pool)
+	s.wantEmptyHost()
+}

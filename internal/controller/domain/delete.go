@@ -9,6 +9,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
 // observeDeletion reads nothing but the host.
@@ -54,8 +55,14 @@ func (e *external) Delete(ctx context.Context) error {
 	if err := e.machine.parse(); err != nil {
 		return err
 	}
-	if err := e.saveMoves(ctx, e.machine.findMoves(), nil); err != nil {
+	moves := e.machine.findMoves()
+	if err := e.saveMoves(ctx, moves, nil); err != nil {
 		return err
+	}
+	for from := range moves {
+		if err := storage.For(e.Host, e.Owner, e.Session).ForgetMoveOfDeleted(ctx, from); err != nil {
+			return err
+		}
 	}
 	if e.machine.active() {
 		return e.takeStep(ctx)
