@@ -53,9 +53,10 @@ generate: $(LAB) ## Generate the CRDs, deep copies, accessors, Compositions and 
 	$(BIN)/angryjet generate-methodsets ./apis/...
 	go generate ./package/... ./cluster/apidocs
 
+# The linter's cache holds absolute paths, so each checkout has its own.
 lint: $(LAB) ## Run golangci-lint on all code.
 	@$(LAB) prepare linter
-	$(BIN)/golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.lab/lint-cache $(BIN)/golangci-lint run
 
 xpkg: ## Build the provider and configuration packages in _output.
 	go run ./cluster/xpkg build $(if $(REGISTRY),--registry $(REGISTRY))
