@@ -102,6 +102,9 @@ func (c *bootCommand) startCrossplane(ctx context.Context, cluster controlplane.
 	if err := cluster.StartCrossplane(ctx); err != nil {
 		return err
 	}
+	if err := cluster.StartTemplating(ctx); err != nil {
+		return err
+	}
 	if err := cluster.RegisterFunction(ctx, controlplane.FunctionName); err != nil || c.Bare {
 		return err
 	}

@@ -131,8 +131,9 @@ func prepareCrossplane(ctx context.Context, dir layout.Dir, cache tools.Cache) e
 	return tools.Link(filepath.Join(core, "crds"), dir.Path(layout.CrossplaneCRDs))
 }
 
-func buildProvider(ctx context.Context, dir layout.Dir, race bool) error {
-	cmd := process.Command(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-o", dir.Path(layout.Bin+"/provider"), "./cmd/provider")
+// buildProgram compiles one of the checkout's commands into the lab's bin folder.
+func buildProgram(ctx context.Context, dir layout.Dir, name string, race bool) error {
+	cmd := process.Command(ctx, "go", "build", fmt.Sprintf("-race=%t", race), "-o", dir.Path(layout.Bin+"/"+name), "./cmd/"+name)
 	cmd.Dir = dir.Checkout()
 	if race {
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=1")

@@ -32,18 +32,21 @@ func (c *testCommand) Run(ctx context.Context, dir layout.Dir) error {
 // crashReport finds the first lines of what the race detector, the runtime and controller-runtime's recovery print.
 var crashReport = regexp.MustCompile(`(?m)^(WARNING: DATA RACE|panic: |fatal error: |.*Observed a panic).*(\n.*){0,40}`)
 
-// checkLogs fails if any provider that ran in the lab had a data race or a panic.
+// productLog matches the log of each provider and function, including those that tests start.
+var productLog = regexp.MustCompile(`(provider|function).*\.log$`)
+
+// checkLogs fails if any provider or function that ran in the lab had a data race or a panic.
 func checkLogs(logs string) error {
 	entries, err := os.ReadDir(logs)
 	for _, entry := range entries {
-		if isProviders, _ := filepath.Match("*provider*.log", entry.Name()); !isProviders {
+		if !productLog.MatchString(entry.Name()) {
 			continue
 		}
 		path := filepath.Join(logs, entry.Name())
 		text, readErr := os.ReadFile(path)
 		err = errors.Join(err, readErr)
 		if report := crashReport.Find(text); report != nil {
-			err = errors.Join(err, fmt.Errorf("the provider had a data race or a panic; see %s:\n%s", path, report))
+			err = errors.Join(err, fmt.Errorf("%s reports a data race or a panic:\n%s", path, report))
 		}
 	}
 	return err

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestRacesAndPanicsInAProvidersLogFailTheRun(t *testing.T) {
+func TestRacesAndPanicsInTheProductsLogsFailTheRun(t *testing.T) {
 	const quiet = `{"level":"info","msg":"Starting workers"}` + "\n"
 	for name, c := range map[string]struct {
 		file, log string
@@ -19,6 +19,7 @@ func TestRacesAndPanicsInAProvidersLogFailTheRun(t *testing.T) {
 		"a fatal error":           {"provider.log", quiet + "fatal error: concurrent map writes\n", true},
 		"a recovered panic":       {"provider.log", `{"level":"error","msg":"Observed a panic","panic":"nil map"}`, true},
 		"a test's own provider":   {"second-provider.log", "panic: nil map\n", true},
+		"the function":            {"function.log", "panic: nil map\n", true},
 		"another program":         {"etcd.log", "panic: nil map\n", false},
 	} {
 		t.Run(name, func(t *testing.T) {

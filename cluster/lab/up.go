@@ -28,7 +28,7 @@ func labSandbox(dir layout.Dir) sandbox.Sandbox {
 
 type upCommand struct {
 	Race bool `help:"Build the provider with the race detector."`
-	Bare bool `help:"Start libvirt, Kubernetes and Crossplane, but install nothing of this project."`
+	Bare bool `help:"Start libvirt, Kubernetes, Crossplane and the function, but install no CRD, provider or Composition."`
 }
 
 func (c *upCommand) Run(ctx context.Context, dir layout.Dir) error {
@@ -59,8 +59,11 @@ func (c *upCommand) with(ctx context.Context, dir layout.Dir, use func() error) 
 	if err := prepare(ctx, dir, "lab"); err != nil {
 		return err
 	}
+	if err := buildProgram(ctx, dir, "function", false); err != nil {
+		return err
+	}
 	if !c.Bare {
-		if err := buildProvider(ctx, dir, c.Race); err != nil {
+		if err := buildProgram(ctx, dir, "provider", c.Race); err != nil {
 			return err
 		}
 	}

@@ -10,37 +10,47 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
 )
 
-// FunctionName is the name that Crossplane gives function-go-templating when it installs it as a dependency.
-const FunctionName = "crossplane-contrib-function-go-templating"
+// FunctionName is what the checkout's Compositions call the composition function.
+const FunctionName = "function-libvirt"
+
+const functionService = "function"
 
 const namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: crossplane-system}}`
 
-// StartCrossplane installs and starts Crossplane. No kubelet runs here, so by default it leaves
-// running packages to others; flags are added to "crossplane core start" and can change that.
+// StartCrossplane is InstallCrossplane and then RunCrossplane.
 func (c Cluster) StartCrossplane(ctx context.Context, flags ...string) error {
+	if err := c.InstallCrossplane(ctx); err != nil {
+		return err
+	}
+	return c.RunCrossplane(ctx, flags...)
+}
+
+// InstallCrossplane creates Crossplane's namespace, CRDs and certificates.
+func (c Cluster) InstallCrossplane(ctx context.Context) error {
 	if err := c.Apply(ctx, "---\n"+namespaceManifest, "--filename", "-"); err != nil {
 		return err
 	}
-	env := []string{"KUBECONFIG=" + c.Kubeconfig()}
-	// The first try can use a CRD that it has only just created.
-	err := process.Await(ctx, func(ctx context.Context) error {
+	// The first try can fail, because it uses a CRD that it has only just created.
+	return process.Await(ctx, func(ctx context.Context) error {
 		cmd := process.Command(ctx, "crossplane", "core", "init", "--enable-webhooks=false", "--activation=*",
 			"--cr-ds-path="+layout.CrossplaneCRDs+"/", "--tlsca-secret-name=crossplane-root-ca",
 			"--tls-server-secret-name=crossplane-tls-server", "--tls-client-secret-name=crossplane-tls-client")
-		cmd.Env = append(os.Environ(), env...)
+		cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig())
 		_, err := process.Output(cmd)
 		return err
 	})
-	if err != nil {
-		return err
-	}
+}
+
+// RunCrossplane starts Crossplane, with flags added to "crossplane core start". The lab has no kubelet,
+// so Crossplane makes no Deployments for packages unless a flag tells it to.
+func (c Cluster) RunCrossplane(ctx context.Context, flags ...string) error {
 	packages := filepath.Join(c.Dir, "xpkg")
 	if err := os.MkdirAll(packages, 0o755); err != nil {
 		return err
 	}
 	return process.Service{
 		Name: c.Prefix + "crossplane",
-		Env:  env,
+		Env:  []string{"KUBECONFIG=" + c.Kubeconfig()},
 		Argv: append([]string{
 			"crossplane", "core", "start", "--enable-webhooks=false", "--package-runtime=External",
 			// At the default, a few quick edits of a claim make Crossplane slow it down for minutes.
@@ -55,12 +65,29 @@ func (c Cluster) StartCrossplane(ctx context.Context, flags ...string) error {
 // FunctionEndpoint is where Crossplane reaches the function.
 func (c Cluster) FunctionEndpoint() string { return c.address(functionPort) }
 
-// StartFunction starts function-go-templating.
+// StartFunction starts the composition function that the lab has built from the checkout.
 func (c Cluster) StartFunction(ctx context.Context) error {
 	return process.Service{
-		Name: c.Prefix + "function-go-templating",
-		Argv: []string{"function-go-templating", "--address=" + c.FunctionEndpoint(), "--tls-certs-dir=" + c.pki("function")},
+		Name: c.Prefix + functionService,
+		Argv: []string{
+			layout.Bin + "/function", "--address=" + c.FunctionEndpoint(), "--tls-certs-dir=" + c.pki("function"),
+			"--metrics-bind-address=" + c.address(functionMetricsPort),
+		},
+		Ready: process.Answers("http://" + c.address(functionMetricsPort) + "/metrics"),
 	}.Start(ctx)
+}
+
+// StartTemplating starts and registers function-go-templating.
+func (c Cluster) StartTemplating(ctx context.Context) error {
+	endpoint := c.address(functionMetricsPort + 1)
+	err := process.Service{
+		Name: c.Prefix + "function-go-templating",
+		Argv: []string{"function-go-templating", "--address=" + endpoint, "--tls-certs-dir=" + c.pki("function")},
+	}.Start(ctx)
+	if err != nil {
+		return err
+	}
+	return c.register(ctx, "crossplane-contrib-function-go-templating", endpoint)
 }
 
 // The revision is paused, so that the package manager neither fetches its image nor changes its status.
@@ -70,13 +97,17 @@ metadata:
   name: %[1]s
   labels: {pkg.crossplane.io/package: %[1]s}
   annotations: {crossplane.io/paused: "true"}
-spec: {desiredState: Active, revision: 1, image: "lab.invalid/function-go-templating:v0"}
+spec: {desiredState: Active, revision: 1, image: "lab.invalid/function:v0"}
 status: {endpoint: %[2]q, capabilities: [composition]}
 `
 
 // RegisterFunction tells Crossplane to call the lab's function for Compositions that name it.
 func (c Cluster) RegisterFunction(ctx context.Context, name string) error {
-	manifest := fmt.Sprintf(functionFormat, name, c.FunctionEndpoint())
+	return c.register(ctx, name, c.FunctionEndpoint())
+}
+
+func (c Cluster) register(ctx context.Context, name, endpoint string) error {
+	manifest := fmt.Sprintf(functionFormat, name, endpoint)
 	if err := c.Apply(ctx, manifest, "--filename", "-"); err != nil {
 		return err
 	}

@@ -32,6 +32,7 @@ const (
 	functionPort
 	crossplaneMetricsPort
 	crossplaneHealthPort
+	functionMetricsPort
 )
 
 // Cluster is one control plane. A test that needs a cluster to itself gives another one its own prefix, folder and ports.
@@ -40,7 +41,7 @@ type Cluster struct {
 	Prefix string
 	// Dir holds its data, certificates and kubeconfig.
 	Dir string
-	// BasePort is the API server's port on loopback. The cluster takes the next five too.
+	// BasePort is the API server's port on loopback. The cluster takes the next six too.
 	BasePort int
 	// Pods gives each pod its service account's token, for a cluster that a node joins.
 	Pods bool
@@ -170,7 +171,7 @@ func (c Cluster) controllers(service, names string) process.Service {
 // Kill ends all of the cluster's services.
 func (c Cluster) Kill(ctx context.Context) error {
 	var err error
-	for _, name := range slices.Backward([]string{"etcd", "kube-apiserver", "kube-controller-manager", "pod-controllers", "crossplane", "function-go-templating"}) {
+	for _, name := range slices.Backward([]string{"etcd", "kube-apiserver", "kube-controller-manager", "pod-controllers", "crossplane", functionService}) {
 		err = errors.Join(err, process.Service{Name: c.Prefix + name}.Kill(ctx))
 	}
 	return err

@@ -26,6 +26,8 @@ import (
 // registryAddress is where make e2e builds the packages for.
 const registryAddress = "127.0.0.1:5000"
 
+const templating = "crossplane-contrib-function-go-templating"
+
 // cluster has Crossplane and its RBAC manager, and neither a package nor an activated kind.
 type cluster struct {
 	controlplane.Cluster
@@ -46,7 +48,10 @@ func newCluster(t *testing.T) *cluster {
 		// It cannot do without this port, which the function takes if it is free.
 		Ready: process.Answers("http://127.0.0.1:8080/metrics"),
 	}.Start(t.Context()))
-	harness.Must(t, c.StartFunction(t.Context()))
+	harness.Must(t, process.Service{
+		Name: c.Prefix + "function-go-templating",
+		Argv: []string{"function-go-templating", "--address=" + c.FunctionEndpoint(), "--tls-certs-dir=" + c.Dir + "/pki/function"},
+	}.Start(t.Context()))
 	c.kubectl("create", "serviceaccount", "crossplane", "--namespace=crossplane-system")
 	c.kubectl("delete", "managedresourceactivationpolicy", "default")
 
@@ -140,8 +145,8 @@ func (c *cluster) connectFunction() {
 	c.t.Helper()
 	var revision string
 	harness.Eventually(c.t, func() error {
-		revision = c.kubectl("get", "functionrevisions", "--selector=pkg.crossplane.io/package="+controlplane.FunctionName, "--output=name")
-		return harness.Contains(revision, controlplane.FunctionName)
+		revision = c.kubectl("get", "functionrevisions", "--selector=pkg.crossplane.io/package="+templating, "--output=name")
+		return harness.Contains(revision, templating)
 	})
 	c.kubectl("wait", revision, "--timeout=4m", "--for=jsonpath={.status.capabilities[0]}=composition")
 	c.kubectl("patch", revision, "--subresource=status", "--type=merge", "--patch", fmt.Sprintf(`{"status": {"endpoint": %q}}`, c.FunctionEndpoint()))
