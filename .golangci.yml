@@ -70,10 +70,40 @@ linters:
             - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller
               desc: controllers depend on pure packages, never the reverse
         below-the-controllers:
-          files: ["**/internal/hosts/**", "**/internal/inventory/**", "**/internal/notready/**", "**/internal/storage/**"]
+          files: ["**/internal/**", "!**/internal/controller/**"]
           deny:
             - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller
-              desc: controllers depend on hosts and storage, never the reverse
+              desc: controllers depend on the other packages, never the reverse
+        below-hosts:
+          files: ["**/internal/**", "!**/internal/controller/**", "!**/internal/hosts/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/hosts
+              desc: a host is made of these packages, which take what they need as arguments
+        only-setup-imports-config:
+          files: ["**/internal/controller/*/**", "!**/internal/controller/config/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/config
+              desc: no kind imports another; share code through hosts, storage or networks
+        only-setup-imports-domain:
+          files: ["**/internal/controller/*/**", "!**/internal/controller/domain/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/domain
+              desc: no kind imports another; share code through hosts, storage or networks
+        only-setup-imports-network:
+          files: ["**/internal/controller/*/**", "!**/internal/controller/network/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/network
+              desc: no kind imports another; share code through hosts, storage or networks
+        only-setup-imports-pool:
+          files: ["**/internal/controller/*/**", "!**/internal/controller/pool/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/pool
+              desc: no kind imports another; share code through hosts, storage or networks
+        only-setup-imports-volume:
+          files: ["**/internal/controller/*/**", "!**/internal/controller/volume/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/volume
+              desc: no kind imports another; share code through hosts, storage or networks
         one-static-binary:
           files: ["**/apis/**", "**/cmd/**", "**/internal/**", "!$test"]
           deny:

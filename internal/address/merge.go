@@ -233,3 +233,12 @@ func prefer(a, b bool) int {
 		return 1
 	}
 }
+
+// IPs gives the addresses without their sources.
+func IPs(addresses []Address) []netip.Addr {
+	var found []netip.Addr
+	for _, a := range addresses {
+		found = append(found, a.IP)
+	}
+	return found
+}

@@ -39,8 +39,6 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 	if err != nil {
 		return err
 	}
-	hosts := config.NewHosts(mgr.GetClient(), rt)
-	rt.Hosts, rt.Fleet.Directory, rt.Fleet.Kube = hosts, hosts, mgr.GetClient()
 
 	failures := make(chan error, len(managedKinds)+1)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
@@ -51,7 +49,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 			}
 		}, append(kinds, configKinds...)...)
 	}
-	whenInstalled(hosts.Setup)
+	whenInstalled(config.Setup)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)
 	}

@@ -6,9 +6,13 @@ import (
 	"context"
 	"errors"
 	"net"
-	"reflect"
-	"sync"
 	"time"
+
+	"github.com/digitalocean/go-libvirt"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"libvirt.org/go/libvirtxml"
+
+	"github.com/providerlibvirt/provider-libvirt/internal/parsed"
 )
 
 // Target says how to reach one libvirt daemon.
@@ -48,8 +52,16 @@ type knowledge struct {
 	// down holds the drivers that could not be reached on connecting.
 	down      map[*driver]bool
 	revisions revisions
-	sharedMu  sync.Mutex
-	shared    map[reflect.Type]any
+	// endings has how each domain's last run ended, by name.
+	endings *lru.Cache[string, Ending]
+	// secrets and volumes have the last parse of each one's XML.
+	secrets *parsed.Cache[libvirt.UUID, string]
+	volumes *parsed.Cache[VolumeID, *libvirtxml.StorageVolume]
+}
+
+func newKnowledge() *knowledge {
+	endings, _ := lru.New[string, Ending](maxEndings) // Only a size below one fails.
+	return &knowledge{endings: endings, secrets: parsed.NewCache[libvirt.UUID, string](), volumes: parsed.NewCache[VolumeID, *libvirtxml.StorageVolume]()}
 }
 
 // Open connects to a host without a Manager, for a command that runs once. The caller closes it.
@@ -61,7 +73,7 @@ func Open(ctx context.Context, target Target, timeout time.Duration) (*Conn, err
 func open(ctx, life context.Context, target Target, timeout time.Duration, gates *poolGates, notify func(Event)) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls), knowledge: &knowledge{shared: map[reflect.Type]any{}}}
+	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls), knowledge: newKnowledge()}
 	c.life, c.close = context.WithCancelCause(life)
 	if err := c.start(ctx, gates, notify); err != nil {
 		c.close(err)
@@ -150,17 +162,4 @@ func (c *Conn) Address() string {
 // a host without a firmware UUID gets a new one at each start of libvirtd.
 func (c *Conn) Key() string {
 	return c.facts.UUID + "/" + c.facts.Hostname + "/" + c.facts.Daemon
-}
-
-// Shared gives the connection's one value of type T, and makes it on first use. It suits caches and watchers,
-// which must start afresh after a reconnect because events were missed. The create function must be quick.
-func Shared[T any](c *Conn, create func() *T) *T {
-	c.sharedMu.Lock()
-	defer c.sharedMu.Unlock()
-	value, ok := c.shared[reflect.TypeFor[T]()].(*T)
-	if !ok {
-		value = create()
-		c.shared[reflect.TypeFor[T]()] = value
-	}
-	return value
 }

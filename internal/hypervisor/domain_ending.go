@@ -1,9 +1,6 @@
 package hypervisor
 
-import (
-	"github.com/digitalocean/go-libvirt"
-	lru "github.com/hashicorp/golang-lru/v2"
-)
+import "github.com/digitalocean/go-libvirt"
 
 // Ending is how a domain's last run ended, as an event told. Nothing else can tell once the domain is undefined.
 type Ending int
@@ -21,18 +18,9 @@ const (
 // maxEndings bounds the names remembered on a host whose domains come and go.
 const maxEndings = 10_000
 
-type endings = lru.Cache[string, Ending]
-
-func (c *Conn) endings() *endings {
-	return Shared(c, func() *endings {
-		cache, _ := lru.New[string, Ending](maxEndings) // Only a size below one fails.
-		return cache
-	})
-}
-
 // Ending says how the last run of the named domain ended.
 func (c *Conn) Ending(name string) Ending {
-	if ending, seen := c.endings().Get(name); seen {
+	if ending, seen := c.endings.Get(name); seen {
 		return ending
 	}
 	return EndingUnseen
@@ -41,7 +29,7 @@ func (c *Conn) Ending(name string) Ending {
 // noteEnding must see an event before anyone is woken by it.
 func (c *Conn) noteEnding(event Event) {
 	if event.Ending != 0 {
-		c.endings().Add(event.Name, event.Ending)
+		c.endings.Add(event.Name, event.Ending)
 	}
 }
 

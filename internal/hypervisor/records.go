@@ -7,8 +7,6 @@ import (
 	"github.com/digitalocean/go-libvirt"
 	"github.com/google/uuid"
 	"libvirt.org/go/libvirtxml"
-
-	"github.com/providerlibvirt/provider-libvirt/internal/parsed"
 )
 
 // Pools and volumes have no <metadata>, so their records are the descriptions of libvirt secrets that have no value.
@@ -23,7 +21,7 @@ func (c *Conn) ReadRecord(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", IgnoreNotFound(err)
 	}
-	return Shared(c, parsed.NewCache[libvirt.UUID, string]).Of(secret.UUID, text, func(text string) (string, error) {
+	return c.secrets.Of(secret.UUID, text, func(text string) (string, error) {
 		var definition libvirtxml.Secret
 		if err := definition.Unmarshal(text); err != nil {
 			return "", fmt.Errorf("read libvirt secret %s: %w", id, err)

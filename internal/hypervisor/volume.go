@@ -8,8 +8,6 @@ import (
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
-
-	"github.com/providerlibvirt/provider-libvirt/internal/parsed"
 )
 
 // Replacement stands for the bytes of a file's name that are not UTF-8. libvirt passes them on, even in XML.
@@ -51,7 +49,7 @@ func (c *Conn) Volume(ctx context.Context, id VolumeID) (*libvirtxml.StorageVolu
 	if err != nil {
 		return nil, err
 	}
-	return Shared(c, parsed.NewCache[VolumeID, *libvirtxml.StorageVolume]).Of(id, text, func(text string) (*libvirtxml.StorageVolume, error) {
+	return c.volumes.Of(id, text, func(text string) (*libvirtxml.StorageVolume, error) {
 		volume := &libvirtxml.StorageVolume{}
 		if err := volume.Unmarshal(strings.ToValidUTF8(text, Replacement)); err != nil {
 			return nil, fmt.Errorf("read the XML of volume %s: %w", id, err)

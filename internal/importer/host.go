@@ -12,6 +12,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 )
 
@@ -96,12 +97,8 @@ func (r *reader) leaveOut(what string, err error) error {
 	return err
 }
 
-func (r *reader) recordedOwner(ctx context.Context, recordUUID string) (*owner.Owner, error) {
-	text, err := r.conn.ReadRecord(ctx, recordUUID)
-	if err != nil {
-		return nil, err
-	}
-	record, err := owner.Decode[struct{}](text)
+func (r *reader) recordedOwner(ctx context.Context, key records.Key[struct{}]) (*owner.Owner, error) {
+	record, err := key.Read(ctx, r.conn)
 	return record.GetOwner(), err
 }
 
@@ -118,7 +115,7 @@ func (r *reader) pool(ctx context.Context, name string) error {
 	if target := found.Definition.Target; target != nil {
 		pool.Path = target.Path
 	}
-	if pool.Owner, err = r.recordedOwner(ctx, owner.PoolRecordUUID(name)); err != nil {
+	if pool.Owner, err = r.recordedOwner(ctx, records.OfPool[struct{}](name)); err != nil {
 		return err
 	}
 	if !pool.Active {
@@ -134,7 +131,7 @@ func (r *reader) volume(ctx context.Context, id hypervisor.VolumeID) (err error)
 	if volume.XML, err = r.conn.Volume(ctx, id); err != nil || volume.XML.Type == "dir" {
 		return err
 	}
-	if volume.Owner, err = r.recordedOwner(ctx, owner.VolumeRecordUUID(id.Pool, id.Name)); err != nil {
+	if volume.Owner, err = r.recordedOwner(ctx, records.OfVolume[struct{}](id)); err != nil {
 		return err
 	}
 	r.Volumes = append(r.Volumes, volume)

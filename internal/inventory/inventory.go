@@ -11,12 +11,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 )
 
-// Routine is how old a reading may be for a check that is made again and again. It is too old to delete or restart anything on:
-// libvirt sends no event when a device is attached to a stopped domain.
-const Routine = 10 * time.Minute
+// routineAge is how old a routine reading may be. libvirt sends no event when a device is attached to a stopped domain.
+const routineAge = 10 * time.Minute
 
 // maxLookups is how many changed domains are looked up one by one, before listing all is quicker.
 const maxLookups = 16
@@ -39,7 +39,9 @@ func (r reading) unread(entry hypervisor.ListedDomain) reading {
 	return reading{domain: &domain}
 }
 
-type inventory struct {
+// Inventory is the cache of one connection's domains.
+type Inventory struct {
+	conn *hypervisor.Conn
 	// turn is held while the host is asked. Those who queue for it share the next answer.
 	turn chan struct{}
 
@@ -54,12 +56,16 @@ type inventory struct {
 	started, oldest time.Time
 }
 
+// New makes an empty inventory.
+func New(conn *hypervisor.Conn) *Inventory {
+	return &Inventory{conn: conn, turn: make(chan struct{}, 1), readings: map[string]reading{}}
+}
+
 // Domains gives every domain of the host, sorted by name. It reflects every event received and every change
-// that the provider has made, and no reading in it was older than maxAge, but for those marked Unread.
+// that the provider has made, and each reading in it is as fresh as asked, except those marked Unread.
 // The result is shared; do not change it.
-func Domains(ctx context.Context, conn *hypervisor.Conn, maxAge time.Duration) ([]*Domain, error) {
-	asked := time.Now()
-	inv := hypervisor.Shared(conn, func() *inventory { return &inventory{turn: make(chan struct{}, 1), readings: map[string]reading{}} })
+func (inv *Inventory) Domains(ctx context.Context, level fresh.Level, wokenAt time.Time) ([]*Domain, error) {
+	conn, asked, notBefore := inv.conn, time.Now(), level.Since(wokenAt, routineAge)
 	select {
 	case inv.turn <- struct{}{}:
 		defer func() { <-inv.turn }()
@@ -67,7 +73,6 @@ func Domains(ctx context.Context, conn *hypervisor.Conn, maxAge time.Duration) (
 		return nil, fmt.Errorf("list the host's domains: %w", ctx.Err())
 	}
 
-	notBefore := asked.Add(-maxAge)
 	revision := conn.Revision(hypervisor.KindDomain, "")
 	young := inv.oldest.After(notBefore)
 	if young && (inv.revision == revision && len(inv.unread) == 0 || inv.started.After(asked)) {
@@ -95,7 +100,7 @@ func Domains(ctx context.Context, conn *hypervisor.Conn, maxAge time.Duration) (
 }
 
 // survey goes through the host's whole list.
-func (inv *inventory) survey(ctx context.Context, conn *hypervisor.Conn, notBefore time.Time) error {
+func (inv *Inventory) survey(ctx context.Context, conn *hypervisor.Conn, notBefore time.Time) error {
 	oldest := time.Now()
 	listed, err := conn.SurveyDomains(ctx)
 	if err != nil {
@@ -117,7 +122,7 @@ func (inv *inventory) survey(ctx context.Context, conn *hypervisor.Conn, notBefo
 }
 
 // lookUp goes through the named domains alone.
-func (inv *inventory) lookUp(ctx context.Context, conn *hypervisor.Conn, names []string, notBefore time.Time) error {
+func (inv *Inventory) lookUp(ctx context.Context, conn *hypervisor.Conn, names []string, notBefore time.Time) error {
 	for _, name := range names {
 		domain, err := conn.Domain(ctx, name)
 		if hypervisor.IsNotFound(err) {
@@ -135,7 +140,7 @@ func (inv *inventory) lookUp(ctx context.Context, conn *hypervisor.Conn, names [
 }
 
 // refresh reads a domain unless its reading still holds.
-func (inv *inventory) refresh(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain, notBefore time.Time) error {
+func (inv *Inventory) refresh(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain, notBefore time.Time) error {
 	r, revision := inv.readings[entry.Name], conn.Revision(hypervisor.KindDomain, entry.Name)
 	if r.domain != nil && !r.domain.Unread && r.revision == revision && !r.at.Before(notBefore) && r.domain.UUID == entry.UUID && r.domain.Active == entry.Active {
 		return nil

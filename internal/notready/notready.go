@@ -2,11 +2,15 @@
 package notready
 
 import (
+	"errors"
 	"fmt"
+	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
 // State is a state to wait in. It sets Ready and causes no backoff: a topic wakes the resource, or a short poll does.
@@ -48,4 +52,36 @@ func Lost(format string, args ...any) error {
 // InUse says that the object cannot be deleted yet, and names its users.
 func InUse(format string, args ...any) error {
 	return Because(v1alpha1.ReasonInUse, format, args...)
+}
+
+// Of gives the state that an error stands for, or nil for a failure that is worth a retry.
+func Of(err error) *State {
+	if state, ok := errors.AsType[*State](err); ok {
+		return &State{Reason: state.Reason, Message: err.Error()}
+	}
+	if unreachable, ok := errors.AsType[*hypervisor.UnreachableError](err); ok {
+		return &State{Reason: v1alpha1.ReasonHostUnreachable, Message: unreachable.Error()}
+	}
+	if stuck, ok := errors.AsType[*hypervisor.PoolStuckError](err); ok {
+		return &State{Reason: v1alpha1.ReasonPoolUnresponsive, Message: stuck.Error()}
+	}
+	if errors.Is(err, owner.ErrUnreadable) || hypervisor.IsBadDefinition(err) {
+		return &State{Reason: v1alpha1.ReasonInvalid, Message: err.Error()}
+	}
+	return nil
+}
+
+// Is says whether an error stands for a state with that reason.
+func Is(err error, reason xpv2.ConditionReason) bool {
+	state := Of(err)
+	return state != nil && state.Reason == reason
+}
+
+// List joins names for a message, and counts those beyond the first few.
+func List(names []string) string {
+	const shown = 8
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -30,7 +30,7 @@ func (v View) aliases(ctx context.Context, s subject, pools []*pool, paths []str
 	if len(paths) == 0 || (s.Facts != nil && s.Facts.Kind != storagexml.File) {
 		return nil, nil, nil
 	}
-	known := v.catalog().byPath()
+	known := v.catalog.byPath()
 	for _, file := range paths {
 		other, listed := known[file]
 		if !listed {

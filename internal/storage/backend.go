@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
@@ -21,7 +22,7 @@ func (v View) refreshDevices(ctx context.Context, name string) error {
 	if err != nil || !p.active || p.Kind() != storagexml.Block || !storagexml.BackendOf(p.Type).Creates {
 		return hypervisor.IgnoreNotFound(err)
 	}
-	_, err = v.Refresh(ctx, name, Afresh)
+	_, err = v.Refresh(ctx, name, fresh.Afresh)
 	return err
 }
 

@@ -22,7 +22,7 @@ const maxBases = 1000
 // catalog remembers what has been read of a host's storage, so that a question about all volumes costs no call per volume.
 // Its answers are candidates: callers confirm each on the host. It lasts as long as the connection.
 type catalog struct {
-	parsed      *parsed.Cache[hypervisor.VolumeID, *Record]
+	parsed      *parsed.Cache[string, *Record]
 	bases       *lru.Cache[backing, sharedBase]
 	pools       *poolList
 	recordsRead *reading
@@ -68,19 +68,17 @@ func versionOf(facts storagexml.Facts) version {
 	return version{modified: facts.Modified, length: facts.Length}
 }
 
-func (v View) catalog() *catalog {
-	return hypervisor.Shared(v.Conn, func() *catalog {
-		bases, _ := lru.New[backing, sharedBase](maxBases) // Only a size below one fails.
-		return &catalog{
-			parsed: parsed.NewCache[hypervisor.VolumeID, *Record](), bases: bases,
-			pools: newPoolList(), recordsRead: newReading(), looseRead: newReading(),
-			records:  map[string]*Record{},
-			byKey:    map[recordKey]hypervisor.VolumeID{},
-			seen:     map[hypervisor.VolumeID]sighting{},
-			overlays: map[string]map[hypervisor.VolumeID]struct{}{},
-			promised: map[string]uint64{},
-		}
-	})
+func newCatalog() *catalog {
+	bases, _ := lru.New[backing, sharedBase](maxBases) // Only a size below one fails.
+	return &catalog{
+		parsed: parsed.NewCache[string, *Record](), bases: bases,
+		pools: newPoolList(), recordsRead: newReading(), looseRead: newReading(),
+		records:  map[string]*Record{},
+		byKey:    map[recordKey]hypervisor.VolumeID{},
+		seen:     map[hypervisor.VolumeID]sighting{},
+		overlays: map[string]map[hypervisor.VolumeID]struct{}{},
+		promised: map[string]uint64{},
+	}
 }
 
 // noteRecord takes nil for a record that is not there.
@@ -108,10 +106,11 @@ func (c *catalog) noteRecord(uuid string, r *Record) {
 	}
 }
 
-func (c *catalog) unknownRecords(uuids []string) []string {
+func (c *catalog) hasRecord(uuid string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.DeleteFunc(uuids, func(uuid string) bool { _, known := c.records[uuid]; return known })
+	_, known := c.records[uuid]
+	return known
 }
 
 func (c *catalog) find(key recordKey) (id hypervisor.VolumeID, found bool) {

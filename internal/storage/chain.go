@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
@@ -32,8 +33,8 @@ func (v View) Bases(ctx context.Context, field string, top storagexml.Facts) ([]
 	return bases, nil
 }
 
-// BasesOfFile is Bases for a file that is named by its path, in a pool or not. It follows the chain through every folder.
-func (v View) BasesOfFile(ctx context.Context, field, file string) ([]storagexml.Facts, error) {
+// basesOfFile is Bases for a file that is named by its path, in a pool or not. It follows the chain through every folder.
+func (v View) basesOfFile(ctx context.Context, field, file string) ([]storagexml.Facts, error) {
 	pools, _, err := v.pools(ctx)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ type sharedBase struct {
 
 // baseAt gives a base in the format that the overlay's header says.
 func (v View) baseAt(ctx context.Context, field string, named backing) (storagexml.Facts, error) {
-	bases := v.catalog().bases
+	bases := v.catalog.bases
 	base, known := bases.Get(named)
 	if known && base.at.After(v.asked) && base.revision == v.Conn.Revision(hypervisor.KindVolume, base.name) {
 		v.wakeOnObject(hypervisor.KindVolume, base.name)
@@ -89,7 +90,7 @@ func (v View) baseAt(ctx context.Context, field string, named backing) (storagex
 	vol, err := v.Usable(ctx, field, id, named.format)
 	if vol.State == Absent && vol.Record == nil {
 		// libvirt may not have listed it yet.
-		done, refreshErr := v.Refresh(ctx, id.Pool, Afresh)
+		done, refreshErr := v.Refresh(ctx, id.Pool, fresh.Afresh)
 		if !done {
 			return outside, refreshErr
 		}

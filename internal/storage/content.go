@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/image"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
@@ -40,11 +41,11 @@ func (v View) CheckOverlay(ctx context.Context, base Volume) error {
 	// Only the first overlay turns a volume into a base, so only that one needs a fresh look at every domain.
 	var users Users
 	var err error
-	if len(v.catalog().overlaysOf(base.Facts.Path)) == 0 {
+	if len(v.catalog.overlaysOf(base.Facts.Path)) == 0 {
 		users, err = v.Users(ctx, base, User.MayWrite)
-	} else if users.Found, err = v.Attachments(ctx, base, Routine); len(users.Named(User.MayWrite)) > 0 {
+	} else if users.Found, err = v.Attachments(ctx, base, fresh.Routine); len(users.Named(User.MayWrite)) > 0 {
 		// libvirt has no event for a disk that is taken from a stopped domain.
-		users.Found, err = v.Attachments(ctx, base, Afresh)
+		users.Found, err = v.Attachments(ctx, base, fresh.Afresh)
 		v.wakeOnUsers(users.Found)
 	}
 	if writers := users.Named(User.Writes); writers != "" {
@@ -79,7 +80,7 @@ func (v View) CheckUnwritten(ctx context.Context, original Volume) error {
 		return err
 	}
 	// Every start and every change of a running domain has an event.
-	found, err := v.Attachments(ctx, original, Routine)
+	found, err := v.Attachments(ctx, original, fresh.Routine)
 	users := Users{Found: found}
 	v.wakeOnUsers(found)
 	if shared, sharedErr := v.isShared(ctx, original.ID.Pool); err == nil && (shared || sharedErr != nil) {

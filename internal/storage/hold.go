@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
@@ -30,7 +31,7 @@ func (v View) CheckWritable(ctx context.Context, field string, vol Volume) error
 	if shared {
 		users, err = v.Users(ctx, vol, func(u User) bool { return isOverlay(u) || writesElsewhere(u) })
 	} else {
-		users, err = v.Overlays(ctx, vol, Afresh)
+		users, err = v.Overlays(ctx, vol, fresh.Afresh)
 	}
 	if overlays := users.Named(isOverlay); overlays != "" {
 		return notready.Invalid("%s: volume %s is the base of %s, which writing to it would corrupt; give the domain an overlay of its own (backingStore), or set readOnly", field, vol.ID, overlays)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
@@ -50,7 +51,7 @@ func (v View) InspectWith(ctx context.Context, id hypervisor.VolumeID, r *Record
 		return vol, err
 	}
 	// libvirt may be going by an old listing: the file may be back, or of another format, or an RBD image may be gone.
-	if done, refreshErr := v.Refresh(ctx, id.Pool, Afresh); refreshErr != nil || !done {
+	if done, refreshErr := v.Refresh(ctx, id.Pool, fresh.Afresh); refreshErr != nil || !done {
 		return vol, cmp.Or(refreshErr, err)
 	}
 	return v.look(ctx, id, r, format)
@@ -90,7 +91,7 @@ func (v View) read(ctx context.Context, id hypervisor.VolumeID, format string) (
 		return storagexml.Facts{}, err
 	}
 	facts := storagexml.Read(volume, format)
-	v.catalog().noteFacts(id, facts)
+	v.catalog.noteFacts(id, facts)
 	return facts, nil
 }
 
@@ -125,13 +126,13 @@ func (v View) examine(ctx context.Context, vol *Volume) (found content, err erro
 // checkTables says why a qcow2 file is not all there. Its header alone says nothing, since a copy begins with that.
 // A file is read once for each time that it has changed, and not while a guest has it open for writing.
 func (v View) checkTables(ctx context.Context, vol Volume) (cause, err error) {
-	facts, c := *vol.Facts, v.catalog()
+	facts, c := *vol.Facts, v.catalog
 	unchanged := vol.Record != nil && vol.Record.State.Length != 0 && vol.Record.State.Length == facts.Length
 	if facts.Kind != storagexml.File || facts.Format != storagexml.Qcow2 || unchanged || (vol.Record == nil && facts.Misread()) ||
 		c.sighting(vol.ID).checked == versionOf(facts) {
 		return nil, nil
 	}
-	attached, err := v.Attachments(ctx, vol, Routine)
+	attached, err := v.Attachments(ctx, vol, fresh.Routine)
 	if err != nil || slices.ContainsFunc(attached, User.Writes) {
 		return nil, err
 	}

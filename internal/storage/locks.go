@@ -58,17 +58,14 @@ func inLockOrder(locks []volumeLock) []volumeLock {
 }
 
 func (v View) acquire(ctx context.Context, lock volumeLock) (unlock func(), err error) {
-	key := "volume/" + lock.name
-	switch {
-	case lock.everywhere && lock.alone:
-		return v.Fleet.Lock(ctx, key)
-	case lock.everywhere:
-		return v.Fleet.LockShared(ctx, key)
-	case lock.alone:
-		return v.Host.Lock(ctx, key)
-	default:
-		return v.LockShared(ctx, key)
+	scope := v.Locks
+	if lock.everywhere {
+		scope = scope.Everywhere()
 	}
+	if lock.alone {
+		return scope.Lock(ctx, "volume/"+lock.name)
+	}
+	return scope.LockShared(ctx, "volume/"+lock.name)
 }
 
 func (v View) lockToWrite(ctx context.Context, id hypervisor.VolumeID) (unlock func(), err error) {

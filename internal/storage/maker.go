@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
@@ -56,7 +57,7 @@ func (v View) NewMaker(ctx context.Context, vol Volume, spec v1alpha1.VolumePara
 	if m.backend.Kind == storagexml.Network {
 		return m, nil
 	}
-	overlays, err := v.Overlays(ctx, vol, Routine)
+	overlays, err := v.Overlays(ctx, vol, fresh.Routine)
 	if names := overlays.Named(User.Any); names != "" {
 		return nil, notready.Lost("volume %s is gone and is the base of %s, which any other content would corrupt; put its file back, or delete those overlays", vol.ID, names)
 	}
@@ -180,13 +181,13 @@ func (m *Maker) claim(ctx context.Context, claimed Remembered) error {
 		return err
 	}
 	defer unlock()
-	unlockPool, err := m.LockShared(ctx, PoolLock(m.id.Pool))
+	unlockPool, err := m.Locks.LockShared(ctx, PoolLock(m.id.Pool))
 	if err != nil {
 		return err
 	}
 	defer unlockPool()
 
-	if _, err := m.Refresh(ctx, m.id.Pool, Routine); err != nil {
+	if _, err := m.Refresh(ctx, m.id.Pool, fresh.Routine); err != nil {
 		return err
 	}
 	if err := m.checkMounted(ctx, m.id.Pool); err != nil {
@@ -227,7 +228,7 @@ func (v View) exists(ctx context.Context, id hypervisor.VolumeID) (bool, error) 
 
 // Appeared says whether a volume is there once libvirt has looked for files that came without it.
 func (v View) Appeared(ctx context.Context, id hypervisor.VolumeID) (bool, error) {
-	if done, err := v.Refresh(ctx, id.Pool, Afresh); !done {
+	if done, err := v.Refresh(ctx, id.Pool, fresh.Afresh); !done {
 		return false, err
 	}
 	found, err := v.exists(ctx, id)

@@ -2,11 +2,11 @@ package storage
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
@@ -19,43 +19,32 @@ type moveState struct {
 	Move
 }
 
-// moveUUID derives from the path alone, so that any domain that is given the disk finds its move.
-func moveUUID(path string) string {
+// moveKey derives from the path alone, so that any domain that is given the disk finds its move.
+func moveKey(path string) records.Key[moveState] {
 	// A disk names an RBD image with a monitor, and its volume without.
 	if place, isRBD := strings.CutPrefix(path, "rbd://"); isRBD {
 		_, path, _ = strings.Cut(place, "/")
 	}
-	return owner.Owner{Kind: "Disk", Name: path}.SecretUUID("move")
+	return records.Key[moveState]{UUID: owner.Owner{Kind: "Disk", Name: path}.SecretUUID("move"), Of: "the move of " + path}
 }
 
 // LookUpMove says where the data of the disk at a path or URL is now. It gives nil for one that was not moved.
 func LookUpMove(ctx context.Context, conn *hypervisor.Conn, path string) (*Move, error) {
-	text, err := conn.ReadRecord(ctx, moveUUID(path))
-	if err != nil {
-		return nil, err
-	}
-	record, err := owner.Decode[moveState](text)
-	if err != nil {
-		return nil, fmt.Errorf("libvirt secret %s, which says where %s was moved: %w", moveUUID(path), path, err)
-	}
+	record, err := moveKey(path).Read(ctx, conn)
 	if record == nil {
-		return nil, nil
+		return nil, err
 	}
 	return &record.State.Move, nil
 }
 
 // RememberMove records a move that the owner's domain shows.
 func RememberMove(ctx context.Context, conn *hypervisor.Conn, by owner.Owner, path string, move Move) error {
-	text, err := owner.NewRecord(by, moveState{From: path, Move: move}).Encode()
-	if err != nil {
-		return err
-	}
-	return conn.WriteRecord(ctx, moveUUID(path), text)
+	return moveKey(path).Write(ctx, conn, owner.NewRecord(by, moveState{From: path, Move: move}))
 }
 
 // ForgetMove removes the record of a move, if there is one. The file that the disk was moved to stays.
 func ForgetMove(ctx context.Context, conn *hypervisor.Conn, path string) error {
-	return conn.RemoveRecord(ctx, moveUUID(path))
+	return moveKey(path).Remove(ctx, conn)
 }
 
 // ForgetMoveOfDeleted removes the record of a move from a file that is gone and is no Volume's.

@@ -38,7 +38,7 @@ func (v View) peek(ctx context.Context, folder string, wanted func(file string) 
 
 func (v View) peekInto(ctx context.Context, folder string, wanted func(file string) bool) (map[string]storagexml.Facts, error) {
 	name := peekPrefix + drift.Digest(folder)
-	unlock, err := v.Host.Lock(ctx, PoolLock(name))
+	unlock, err := v.Locks.Lock(ctx, PoolLock(name))
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ type looseFiles struct {
 
 // looseFiles reads the folders of the pools that are behind, and the disks of domains that lie outside all pools, and follows their chains.
 func (v View) looseFiles(ctx context.Context, s surveyed, domains []*inventory.Domain) (looseFiles, error) {
-	c := v.catalog()
+	c := v.catalog
 	err := c.looseRead.ensure(ctx, v.asked, func() error {
 		w := chainWalk{View: v, known: c.byPath(), looseFiles: looseFiles{byPath: map[string]storagexml.Facts{}}}
 		for _, p := range s.behind {

@@ -1,20 +1,52 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
-// isShared goes by the pool's resource, and by its type if it has none.
+// Peer is another host, which may share storage with this one.
+type Peer struct {
+	// Config is its config, as "name" or "namespace/name".
+	Config string
+	// Host is nil if Err is set.
+	Host *Host
+	Err  error
+	// Pools are its Pool resources that are shared. Do not change them.
+	Pools []*v1alpha1.Pool
+}
+
+// Pools gives every Pool resource. The result is shared; do not change it.
+func Pools(ctx context.Context, kube client.Reader) ([]v1alpha1.Pool, error) {
+	var list v1alpha1.PoolList
+	if err := kube.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil && !apimeta.IsNoMatchError(err) {
+		return nil, fmt.Errorf("list Pools: %w", err)
+	}
+	return list.Items, nil
+}
+
+// isShared goes by the pool's resources, of which one that says shared counts, and by its type if it has none.
 func (v View) isShared(ctx context.Context, name string) (bool, error) {
-	if declared, shared, err := v.Fleet.Declared(ctx, v.Host, name); declared || err != nil {
+	resources, err := Pools(ctx, v.Kube)
+	facts, declared, shared := v.Conn.Facts(), false, false
+	for i := range resources {
+		id := resources[i].Status.Identity
+		if id != nil && id.Name == name && id.Daemon == facts.Daemon && (id.HostUUID == facts.UUID || id.Address == v.Conn.Address()) {
+			declared, shared = true, shared || resources[i].IsShared()
+		}
+	}
+	if declared || err != nil {
 		return shared, err
 	}
 	p, err := v.pool(ctx, name)
@@ -60,12 +92,12 @@ func (v View) usersOnPeers(ctx context.Context, s subject, counts func(User) boo
 	if err != nil {
 		return users, err
 	}
-	peers, err := v.Fleet.Peers(ctx, v.Host, v.Owner.Namespace)
+	peers, err := v.Peers(ctx, v.Owner.Namespace)
 	if err != nil {
 		return users, err
 	}
 	for _, peer := range peers {
-		declared := slices.ContainsFunc(peer.SharedPools, func(p storagexml.PoolInfo) bool { return overlapOf(own.PoolInfo, p, true) != separate })
+		declared := slices.ContainsFunc(peer.sharedPools(), func(p storagexml.PoolInfo) bool { return overlapOf(own.PoolInfo, p, true) != separate })
 		there, err := Users{}, peer.Err
 		if err == nil {
 			there, err = v.usersOnPeer(ctx, s, own.PoolInfo, peer, counts)
@@ -88,14 +120,14 @@ func (v View) usersOnPeers(ctx context.Context, s subject, counts func(User) boo
 	return users, nil
 }
 
-func (v View) usersOnPeer(ctx context.Context, s subject, own storagexml.PoolInfo, peer hosts.Peer, counts func(User) bool) (Users, error) {
+func (v View) usersOnPeer(ctx context.Context, s subject, own storagexml.PoolInfo, peer Peer, counts func(User) bool) (Users, error) {
 	v.Host = peer.Host
 	pools, _, err := v.pools(ctx)
 	if err != nil {
 		return Users{}, err
 	}
 	// A Pool resource counts even while the host lacks its pool, since domains name files and not pools.
-	others := slices.Clone(peer.SharedPools)
+	others := peer.sharedPools()
 	for _, p := range pools {
 		others = append(others, p.PoolInfo)
 	}
@@ -103,7 +135,7 @@ func (v View) usersOnPeer(ctx context.Context, s subject, own storagexml.PoolInf
 	ownPaths, shares := s.paths, false
 	s.ids, s.paths = nil, nil
 	for _, other := range others {
-		declared := slices.ContainsFunc(peer.SharedPools, func(p storagexml.PoolInfo) bool { return p.Name == other.Name })
+		declared := slices.ContainsFunc(peer.sharedPools(), func(p storagexml.PoolInfo) bool { return p.Name == other.Name })
 		how := overlapOf(own, other, declared)
 		if shares = shares || how != separate; how != certain {
 			continue
@@ -119,4 +151,51 @@ func (v View) usersOnPeer(ctx context.Context, s subject, own storagexml.PoolInf
 	slices.Sort(s.paths)
 	s.paths = slices.Compact(s.paths)
 	return v.usersHere(ctx, s, counts)
+}
+
+func (p Peer) sharedPools() []storagexml.PoolInfo {
+	var pools []storagexml.PoolInfo
+	for _, pool := range p.Pools {
+		pools = append(pools, declaredFacts(pool))
+	}
+	return pools
+}
+
+// declaredFacts describes a pool from its resource alone, for a host that may be down.
+func declaredFacts(pool *v1alpha1.Pool) storagexml.PoolInfo {
+	spec, seen := pool.Spec.ForProvider, pool.Status.AtProvider
+	facts := storagexml.PoolInfo{Name: pool.Name, Type: cmp.Or(string(spec.Type), seen.Type, string(v1alpha1.PoolDir))}
+	if id := pool.Status.Identity; id != nil {
+		facts.Name = id.Name
+	}
+	if folder := cmp.Or(seen.Path, spec.Path); folder != "" {
+		facts.Folder = path.Clean(folder)
+	}
+	switch source := spec.Source; {
+	case source == nil:
+	case spec.Type == v1alpha1.PoolNetFS:
+		facts.Source = path.Clean(source.Dir)
+	case spec.Type == v1alpha1.PoolRBD:
+		facts.Source = source.Name
+	case spec.Type == v1alpha1.PoolISCSI && len(source.Devices) > 0:
+		facts.Source = source.Devices[0]
+	}
+	return facts
+}
+
+// usersElsewhere gives a volume's users on the other hosts of a shared pool. A volume that cannot be read here has none.
+func (v View) usersElsewhere(ctx context.Context, id hypervisor.VolumeID) (Users, error) {
+	if shared, err := v.isShared(ctx, id.Pool); !shared || err != nil {
+		return Users{}, err
+	}
+	v = v.now()
+	vol, err := v.Inspect(ctx, id, "")
+	if err != nil || vol.Facts == nil {
+		return Users{}, err
+	}
+	s, err := v.subjectOf(ctx, vol)
+	if err != nil {
+		return Users{}, err
+	}
+	return v.usersOnPeers(ctx, s, User.Any)
 }

@@ -11,10 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
-	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
 // How old a Routine reading of a pool may be.
@@ -38,8 +38,10 @@ type poolState struct {
 	refreshed *reading
 	// refreshEnded is when libvirt last finished a refresh. Only a later listing shows what that found.
 	refreshEnded atomic.Pointer[time.Time]
-	// listed has a reading for each Freshness, since they read different volumes again.
-	listed [Afresh + 1]*reading
+	// nextMeasurement is set after a slow one.
+	nextMeasurement atomic.Pointer[time.Time]
+	// listed has a reading for each level of freshness, since they read different volumes again.
+	listed [fresh.Afresh + 1]*reading
 }
 
 // poolList has a host's pools. Only its first reading asks libvirt for the list, which hangs if any one pool does.
@@ -88,7 +90,7 @@ func (l *poolList) names(conn *hypervisor.Conn) []string {
 
 // pool fails with libvirt's not-found for a pool that is not there.
 func (v View) pool(ctx context.Context, name string) (*pool, error) {
-	l, revision := v.catalog().pools, v.Conn.Revision(hypervisor.KindPool, name)
+	l, revision := v.catalog.pools, v.Conn.Revision(hypervisor.KindPool, name)
 	l.mu.Lock()
 	state := l.add(name)
 	known, current := state.pool, state.revision == revision
@@ -107,13 +109,13 @@ func (v View) pool(ctx context.Context, name string) (*pool, error) {
 		return nil, err
 	}
 	state.pool, state.revision = &pool{PoolInfo: storagexml.ReadPool(read.Definition), active: read.Active}, revision
-	state.listed[Routine].expire()
+	state.listed[fresh.Routine].expire()
 	return state.pool, nil
 }
 
 // pools gives the host's pools, and says which could not be read.
 func (v View) pools(ctx context.Context) (pools []*pool, unknown []string, err error) {
-	l := v.catalog().pools
+	l := v.catalog.pools
 	err = l.first.ensure(ctx, beginning, func() error {
 		names, err := v.Conn.PoolNames(ctx)
 		for _, name := range names {
@@ -163,9 +165,9 @@ func idAt(pools []*pool, file string) (id hypervisor.VolumeID, found bool) {
 
 // Refresh has libvirt look for volumes that came or went without it. It says whether that was done:
 // libvirt refuses whenever a volume of the pool is being made.
-func (v View) Refresh(ctx context.Context, pool string, f Freshness) (done bool, err error) {
-	state := v.catalog().pools.stateOf(pool)
-	err = state.refreshed.ensure(ctx, v.since(f, routineRefresh), func() error {
+func (v View) Refresh(ctx context.Context, pool string, f fresh.Level) (done bool, err error) {
+	state := v.catalog.pools.stateOf(pool)
+	err = state.refreshed.ensure(ctx, f.Since(v.asked, routineRefresh), func() error {
 		defer func() { state.refreshEnded.Store(new(time.Now())) }()
 		return v.Conn.RefreshPool(ctx, pool)
 	})
@@ -174,7 +176,7 @@ func (v View) Refresh(ctx context.Context, pool string, f Freshness) (done bool,
 
 // survey brings the catalog up to date with the pools that can hold an overlay of a volume in the named one: all that hold files,
 // and that pool itself. It gives the host's pools, those that libvirt would not refresh, and what could not be read.
-func (v View) survey(ctx context.Context, own string, f Freshness) (result surveyed, err error) {
+func (v View) survey(ctx context.Context, own string, f fresh.Level) (result surveyed, err error) {
 	if err := v.readRecords(ctx, f); err != nil {
 		return result, err
 	}
@@ -205,17 +207,17 @@ type surveyed struct {
 }
 
 // surveyPool says false if the pool's listing may lack files. For a pool that does not answer it says true, with the error.
-func (v View) surveyPool(ctx context.Context, p *pool, f Freshness) (current bool, err error) {
+func (v View) surveyPool(ctx context.Context, p *pool, f fresh.Level) (current bool, err error) {
 	if !p.active {
 		return false, nil
 	}
-	if f == Afresh {
+	if f == fresh.Afresh {
 		if current, err = v.Refresh(ctx, p.Name, f); err != nil {
 			return true, err
 		}
 	}
-	c := v.catalog()
-	state, listedSince := c.pools.stateOf(p.Name), v.since(f, routineListing)
+	c := v.catalog
+	state, listedSince := c.pools.stateOf(p.Name), f.Since(v.asked, routineListing)
 	if ended := *state.refreshEnded.Load(); current && ended.After(listedSince) {
 		listedSince = ended
 	}
@@ -226,10 +228,10 @@ func (v View) surveyPool(ctx context.Context, p *pool, f Freshness) (current boo
 		}
 		// To read every volume for each deletion would cost the square of their number.
 		since := time.Now().Add(-routineVolume)
-		if f == Afresh {
+		if f == fresh.Afresh {
 			since = v.asked.Add(-time.Minute)
 		}
-		for _, stale := range c.noteListing(p.Name, listed, since, v.since(f, routineVolume)) {
+		for _, stale := range c.noteListing(p.Name, listed, since, f.Since(v.asked, routineVolume)) {
 			// libvirt refuses to read a volume that has gone meanwhile, or that it cannot open.
 			if _, err := v.read(ctx, stale.id, stale.format); ignoreRefusal(err) != nil {
 				return err
@@ -262,7 +264,7 @@ func (v View) WaitForPool(pool string, cause error) error {
 
 // checkMounted waits while a pool's folder is only the mount point of its storage.
 func (v View) checkMounted(ctx context.Context, pool string) error {
-	err := mount.Check(ctx, v.Conn, v.Fleet.Kube, pool)
+	err := v.Mounts.Check(ctx, pool)
 	if err != nil {
 		v.wakeOnObject(hypervisor.KindPool, pool)
 	}

@@ -3,12 +3,13 @@ package storage
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 )
 
 type phase string
@@ -75,43 +76,34 @@ func ForgetCommand(id hypervisor.VolumeID) string {
 
 // Record gives nil for a volume that has no record. The result is shared; do not change it.
 func (v View) Record(ctx context.Context, id hypervisor.VolumeID) (*Record, error) {
-	uuid := recordUUID(id)
-	text, err := v.Conn.ReadRecord(ctx, uuid)
-	if err != nil {
-		return nil, err
+	key := records.OfVolume[Remembered](id)
+	key.Parsed = v.catalog.parsed
+	r, err := key.Read(ctx, v.Conn)
+	if err == nil {
+		v.catalog.noteRecord(key.UUID, r)
 	}
-	c := v.catalog()
-	r, err := c.parsed.Of(id, text, owner.Decode[Remembered])
-	if err != nil {
-		return nil, fmt.Errorf("volume %s, libvirt secret %s: %w", id, uuid, err)
-	}
-	c.noteRecord(uuid, r)
-	return r, nil
+	return r, err
 }
 
 // Remember writes a volume's record, with the view's owner. It waits for the answer even if ctx ends,
 // since a write that was given up could land after the resource has gone.
 func (v View) Remember(ctx context.Context, state Remembered) error {
-	r := owner.NewRecord(v.Owner, state)
-	text, err := r.Encode()
-	if err != nil {
-		return err
-	}
-	v.catalog().noteRecord(recordUUID(state.id()), r)
-	return v.Conn.WriteRecord(context.WithoutCancel(ctx), recordUUID(state.id()), text)
+	key, r := records.OfVolume[Remembered](state.id()), owner.NewRecord(v.Owner, state)
+	v.catalog.noteRecord(key.UUID, r)
+	return key.Write(context.WithoutCancel(ctx), v.Conn, r)
 }
 
 func (v View) removeRecord(ctx context.Context, id hypervisor.VolumeID) error {
-	if err := v.Conn.RemoveRecord(ctx, recordUUID(id)); err != nil {
+	if err := records.OfVolume[Remembered](id).Remove(ctx, v.Conn); err != nil {
 		return err
 	}
-	v.catalog().noteRecord(recordUUID(id), nil)
+	v.catalog.noteRecord(recordUUID(id), nil)
 	return nil
 }
 
 // Find gives the volume that the view's owner has under a name, by the host's records alone.
-func (v View) Find(ctx context.Context, name string, spec v1alpha1.VolumeParameters, f Freshness) (id hypervisor.VolumeID, found bool, err error) {
-	c, key := v.catalog(), recordKey{owner: v.Owner, name: name, via: via(spec)}
+func (v View) Find(ctx context.Context, name string, spec v1alpha1.VolumeParameters, f fresh.Level) (id hypervisor.VolumeID, found bool, err error) {
+	c, key := v.catalog, recordKey{owner: v.Owner, name: name, via: via(spec)}
 	if id, found = c.find(key); found {
 		return id, true, nil
 	}
@@ -122,36 +114,17 @@ func (v View) Find(ctx context.Context, name string, spec v1alpha1.VolumeParamet
 	return id, found, nil
 }
 
-// RecordedIn gives the volumes of a pool that have a record, whoever wrote it. The pool need not be active.
-func (v View) RecordedIn(ctx context.Context, pool string) ([]hypervisor.VolumeID, error) {
-	if err := v.now().readRecords(ctx, Afresh); err != nil {
-		return nil, err
-	}
-	return v.catalog().recordedIn(pool), nil
-}
-
 // readRecords reads the records that are new on the host. For Routine once is enough, since the catalog notes each that is written later.
-func (v View) readRecords(ctx context.Context, f Freshness) error {
-	c := v.catalog()
+func (v View) readRecords(ctx context.Context, f fresh.Level) error {
+	c := v.catalog
 	since := v.asked
-	if f == Routine {
+	if f == fresh.Routine {
 		since = beginning
 	}
 	return c.recordsRead.ensure(ctx, since, func() error {
-		uuids, err := v.Conn.ListRecords(ctx)
-		if err != nil {
-			return err
-		}
-		for _, uuid := range c.unknownRecords(uuids) {
-			text, err := v.Conn.ReadRecord(ctx, uuid)
-			if err != nil {
-				return err
-			}
-			// What is no record is read again next time, since it may yet become one.
-			if r, _ := owner.Decode[Remembered](text); r != nil {
-				c.noteRecord(uuid, r)
-			}
-		}
-		return nil
+		return records.Each(ctx, v.Conn, c.hasRecord, func(uuid string, r *Record) error {
+			c.noteRecord(uuid, r)
+			return nil
+		})
 	})
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
-	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage/nfs"
 )
@@ -127,7 +127,7 @@ func (v View) forget(ctx context.Context, vol Volume, p *pool) error {
 	if err != nil {
 		return err
 	}
-	v.catalog().noteGone(vol.ID)
+	v.catalog.noteGone(vol.ID)
 	return v.removeRecord(ctx, vol.ID)
 }
 
@@ -155,7 +155,7 @@ func (v View) startPool(ctx context.Context, vol Volume) error {
 		return vol.Cause
 	}
 	waiting := notready.Waiting("volume %s cannot be deleted while its pool is missing or inactive; start the pool, or give the volume up with managementPolicies: [Observe]", vol.ID)
-	unlock, err := v.Host.Lock(ctx, PoolLock(vol.ID.Pool))
+	unlock, err := v.Locks.Lock(ctx, PoolLock(vol.ID.Pool))
 	if err != nil {
 		return err
 	}
@@ -168,11 +168,11 @@ func (v View) startPool(ctx context.Context, vol Volume) error {
 	if err != nil || p.Active {
 		return err
 	}
-	text, err := v.Conn.ReadRecord(ctx, owner.PoolRecordUUID(p.Name))
+	r, err := records.OfPool[struct{}](p.Name).ReadIfReadable(ctx, v.Conn)
 	if err != nil {
 		return err
 	}
-	if r, _ := owner.Decode[struct{}](text); r == nil || r.Owner.ID != v.OwnerID {
+	if r == nil || r.Owner.ID != v.Owner.ID {
 		return waiting
 	}
 	if err := v.Conn.StartPool(ctx, p); !hypervisor.IsRefused(err) {

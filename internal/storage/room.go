@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 )
 
@@ -38,14 +39,14 @@ func roomFor(capacity, available, promised uint64) uint64 {
 // reserve promises a volume the bytes that it is known to need, until release. It gives the most that the volume may take.
 func (v View) reserve(ctx context.Context, pool string, needed uint64) (room uint64, release func(), err error) {
 	// libvirt measures a pool only when it refreshes it.
-	if _, err := v.now().Refresh(ctx, pool, Afresh); err != nil {
+	if _, err := v.now().Refresh(ctx, pool, fresh.Afresh); err != nil {
 		return 0, nil, err
 	}
 	read, err := v.Conn.Pool(ctx, pool)
 	if err != nil {
 		return 0, nil, err
 	}
-	facts, c := storagexml.ReadPool(read.Definition), v.catalog()
+	facts, c := storagexml.ReadPool(read.Definition), v.catalog
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if room = roomFor(facts.Capacity, facts.Available, c.promised[pool]); room == 0 || needed > room {

@@ -1,39 +1,45 @@
 // Package storage is the one view of a host's volumes. It says what state a volume is in and who uses it, also on other
-// hosts that share its pool. It is the only code that makes, grows and removes the volumes of Volume resources.
+// hosts that share its pool. It is the only code that makes, grows and removes volumes.
 package storage
 
 import (
 	"context"
 	"time"
 
-	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
+	"github.com/providerlibvirt/provider-libvirt/internal/locks"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
-// Freshness says how old a remembered reading may be.
-type Freshness int
+// Host is the storage of one host, with all that is cached of it. It lasts as long as its connection.
+type Host struct {
+	Conn      *hypervisor.Conn
+	Inventory *inventory.Inventory
+	Locks     locks.Scope
+	// Kube reads this provider's kinds from the cache.
+	Kube client.Reader
+	// Peers gives the other hosts that may share storage with a resource of the namespace.
+	Peers func(ctx context.Context, namespace string) ([]Peer, error)
+	// Mounts tells a pool's storage from an empty mount point.
+	Mounts *mount.Checker
 
-const (
-	// Routine is for a check that is made again and again. libvirt has no event for a file, so it can miss what was just done by hand.
-	Routine Freshness = iota
-	// Afresh is for a step that cannot be undone. It shows all that was done before the request that led to the step.
-	Afresh
-)
-
-// Reconcile is the reconcile for which a View reads.
-type Reconcile interface {
-	// WakeOn has it run again when the topic is announced.
-	WakeOn(topic wake.Topic)
-	// SinceWoken is the time since the event or edit that caused it.
-	SinceWoken() time.Duration
+	catalog *catalog
 }
 
-// View is a host's storage as one resource sees it.
+// NewHost makes a host's storage, with nothing cached yet.
+func NewHost(conn *hypervisor.Conn, domains *inventory.Inventory, scope locks.Scope, kube client.Reader, peers func(context.Context, string) ([]Peer, error)) *Host {
+	return &Host{Conn: conn, Inventory: domains, Locks: scope, Kube: kube, Peers: peers, Mounts: mount.NewChecker(conn, kube), catalog: newCatalog()}
+}
+
+// View is a host's storage as one reconcile sees it.
 type View struct {
-	hosts.Host
+	*Host
 	Owner owner.Owner
 
 	// asked is how far back Afresh reaches. Resources that queue up share one reading, since they asked before it was taken.
@@ -41,9 +47,9 @@ type View struct {
 	wakeOn func(wake.Topic)
 }
 
-// For gives the view of a reconcile, which is woken when something that it waits for changes.
-func For(host hosts.Host, o owner.Owner, r Reconcile) View {
-	return View{Host: host, Owner: o, asked: time.Now().Add(-r.SinceWoken()), wakeOn: r.WakeOn}
+// View gives the view of a reconcile that was woken at that time. It calls wakeOn with the topics that the reconcile waits for.
+func (h *Host) View(o owner.Owner, wokenAt time.Time, wakeOn func(wake.Topic)) View {
+	return View{Host: h, Owner: o, asked: wokenAt, wakeOn: wakeOn}
 }
 
 // detached is the view for background work, which outlives the reconcile.
@@ -58,16 +64,8 @@ func (v View) now() View {
 	return v
 }
 
-// since is the time before which a reading is too old, given the age that Routine allows.
-func (v View) since(f Freshness, routine time.Duration) time.Time {
-	if f == Afresh {
-		return v.asked
-	}
-	return time.Now().Add(-routine)
-}
-
-func (v View) domains(ctx context.Context, f Freshness) ([]*inventory.Domain, error) {
-	return inventory.Domains(ctx, v.Conn, time.Since(v.since(f, inventory.Routine)))
+func (v View) domains(ctx context.Context, f fresh.Level) ([]*inventory.Domain, error) {
+	return v.Inventory.Domains(ctx, f, v.asked)
 }
 
 func (v View) wakeOnObject(kind, name string) {

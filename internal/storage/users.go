@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
@@ -129,7 +130,7 @@ func (v View) Users(ctx context.Context, vol Volume, counts func(User) bool) (Us
 }
 
 func (v View) usersHere(ctx context.Context, s subject, counts func(User) bool) (users Users, err error) {
-	domains, err := v.domains(ctx, Afresh)
+	domains, err := v.domains(ctx, fresh.Afresh)
 	if err != nil {
 		return users, err
 	}
@@ -138,7 +139,7 @@ func (v View) usersHere(ctx context.Context, s subject, counts func(User) bool) 
 		return users, err
 	}
 
-	pools, err := v.survey(ctx, s.ID.Pool, Afresh)
+	pools, err := v.survey(ctx, s.ID.Pool, fresh.Afresh)
 	if err != nil {
 		return users, err
 	}
@@ -158,7 +159,7 @@ func (v View) usersHere(ctx context.Context, s subject, counts func(User) bool) 
 		}
 	}
 
-	aliases, unknown, err := v.aliases(ctx, s, pools.pools, namedPaths(domains, v.catalog().basePaths(), loose), loose)
+	aliases, unknown, err := v.aliases(ctx, s, pools.pools, namedPaths(domains, v.catalog.basePaths(), loose), loose)
 	if err != nil {
 		return users, err
 	}
@@ -183,7 +184,7 @@ func (v View) withMovedDisk(ctx context.Context, s subject, pools []*pool, loose
 	if move == nil {
 		return loose, err
 	}
-	w := chainWalk{View: v, known: v.catalog().byPath(), looseFiles: looseFiles{byPath: maps.Clone(loose.byPath), unknown: slices.Clone(loose.unknown)}}
+	w := chainWalk{View: v, known: v.catalog.byPath(), looseFiles: looseFiles{byPath: maps.Clone(loose.byPath), unknown: slices.Clone(loose.unknown)}}
 	err = w.follow(ctx, pools, []string{move.To})
 	return w.looseFiles, err
 }
@@ -207,7 +208,7 @@ func (v View) wakeOnUsers(attached []User) {
 }
 
 // Attachments gives the domains of this host that name the volume.
-func (v View) Attachments(ctx context.Context, vol Volume, f Freshness) ([]User, error) {
+func (v View) Attachments(ctx context.Context, vol Volume, f fresh.Level) ([]User, error) {
 	s, err := v.subjectOf(ctx, vol)
 	if err != nil {
 		return nil, err
@@ -232,7 +233,7 @@ func attachmentsOf(s subject, domains []*inventory.Domain) (found []User) {
 }
 
 // Overlays gives the overlays of a volume that lie in this host's pools. A pool that does not answer counts with what it had.
-func (v View) Overlays(ctx context.Context, vol Volume, f Freshness) (Users, error) {
+func (v View) Overlays(ctx context.Context, vol Volume, f fresh.Level) (Users, error) {
 	s, err := v.subjectOf(ctx, vol)
 	if err != nil {
 		return Users{}, err
@@ -241,8 +242,8 @@ func (v View) Overlays(ctx context.Context, vol Volume, f Freshness) (Users, err
 	if err != nil {
 		return Users{}, fmt.Errorf("look for overlays: %w", err)
 	}
-	if f == Afresh {
-		namesakes := slices.DeleteFunc(v.catalog().basePaths(), func(base string) bool { return path.Base(base) != vol.ID.Name })
+	if f == fresh.Afresh {
+		namesakes := slices.DeleteFunc(v.catalog.basePaths(), func(base string) bool { return path.Base(base) != vol.ID.Name })
 		aliases, _, err := v.aliases(ctx, s, pools.pools, namesakes, looseFiles{})
 		if err != nil {
 			return Users{}, err
@@ -256,7 +257,7 @@ func (v View) Overlays(ctx context.Context, vol Volume, f Freshness) (Users, err
 // knownOverlays confirms the catalog's candidates, from the last, which tends to be deleted last: so a waiting resource is woken seldom.
 func (v View) knownOverlays(ctx context.Context, bases []string) (found []User, err error) {
 	for _, base := range bases {
-		for _, id := range slices.Backward(v.catalog().overlaysOf(base)) {
+		for _, id := range slices.Backward(v.catalog.overlaysOf(base)) {
 			name, err := v.confirmOverlay(ctx, id, base)
 			if err != nil {
 				return nil, err
@@ -279,7 +280,7 @@ func (v View) confirmOverlay(ctx context.Context, id hypervisor.VolumeID, base s
 	if err != nil {
 		return "", err
 	}
-	format, c := "", v.catalog()
+	format, c := "", v.catalog
 	if r != nil {
 		format = r.State.Format
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -28,7 +29,6 @@ type reconciler struct {
 	kube     client.Client
 	live     client.Reader
 	runtime  *lifecycle.Runtime
-	hosts    *Hosts
 	recorder event.Recorder
 
 	mu      sync.Mutex
@@ -54,9 +54,9 @@ func (r *reconciler) track(req reconcile.Request) *tracked {
 }
 
 func (r *reconciler) forget(key client.ObjectKey, t *tracked) {
-	r.hosts.forget(key)
+	r.runtime.Hosts.Forget(key)
 	if t.announced != "" {
-		t.waiter.Announce(wake.Config(nameOf(key)))
+		t.waiter.Announce(wake.Config(hosts.NameOf(key)))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -67,7 +67,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	t := r.track(req)
 	t.waiter.Reset()
 	// A cached config could lack the status just written, and with it the name of a held Secret. Configs are few and quiet.
-	c, err := getConfig(ctx, r.live, req.NamespacedName)
+	c, err := hosts.GetConfig(ctx, r.live, req.NamespacedName)
 	if kerrors.IsNotFound(err) {
 		r.forget(req.NamespacedName, t)
 		return reconcile.Result{}, nil
@@ -85,9 +85,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	}
 }
 
-func (r *reconciler) reconcile(ctx context.Context, c config, t *tracked) error {
+func (r *reconciler) reconcile(ctx context.Context, c hosts.Config, t *tracked) error {
 	blocker := ""
-	if meta.WasDeleted(c.object) {
+	if meta.WasDeleted(c.Object) {
 		var err error
 		if blocker, err = r.anyUser(ctx, c, t.waiter); err != nil {
 			return err
@@ -95,8 +95,8 @@ func (r *reconciler) reconcile(ctx context.Context, c config, t *tracked) error 
 		if blocker == "" {
 			return r.letGo(ctx, c, t.waiter)
 		}
-	} else if controllerutil.AddFinalizer(c.object, inUseFinalizer) {
-		if err := r.kube.Update(ctx, c.object); err != nil {
+	} else if controllerutil.AddFinalizer(c.Object, inUseFinalizer) {
+		if err := r.kube.Update(ctx, c.Object); err != nil {
 			return fmt.Errorf("add the finalizer: %w", err)
 		}
 	}
@@ -111,16 +111,16 @@ func (r *reconciler) reconcile(ctx context.Context, c config, t *tracked) error 
 	return holdErr
 }
 
-func (r *reconciler) letGo(ctx context.Context, c config, waiter *wake.Waiter) error {
-	if err := r.releaseSecret(ctx, c, c.status.HeldSecret, waiter); err != nil {
+func (r *reconciler) letGo(ctx context.Context, c hosts.Config, waiter *wake.Waiter) error {
+	if err := r.releaseSecret(ctx, c, c.Status.HeldSecret, waiter); err != nil {
 		return err
 	}
 	// A config restored from a backup has lost its status, while its Secret has kept the finalizer.
-	if err := r.releaseSecret(ctx, c, c.secret, waiter); err != nil {
+	if err := r.releaseSecret(ctx, c, c.Secret, waiter); err != nil {
 		return err
 	}
-	if !controllerutil.RemoveFinalizer(c.object, inUseFinalizer) {
+	if !controllerutil.RemoveFinalizer(c.Object, inUseFinalizer) {
 		return nil
 	}
-	return r.kube.Update(ctx, c.object)
+	return r.kube.Update(ctx, c.Object)
 }

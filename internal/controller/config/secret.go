@@ -11,8 +11,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/watched"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
+	"github.com/providerlibvirt/provider-libvirt/internal/watched"
 )
 
 // secretFinalizer keeps a credentials Secret while resources need it to be deleted. All configs that name the Secret share it.
@@ -20,21 +21,21 @@ const secretFinalizer = v1alpha1.Group + "/credentials"
 
 // holdSecret moves the finalizer to the Secret that the config names. Status names a Secret before it gets the finalizer
 // and until it has lost it, so that none is left behind wherever the provider is stopped.
-func (r *reconciler) holdSecret(ctx context.Context, c config, waiter *wake.Waiter) error {
-	if !ptr.Equal(c.status.HeldSecret, c.secret) {
-		if err := r.releaseSecret(ctx, c, c.status.HeldSecret, waiter); err != nil {
+func (r *reconciler) holdSecret(ctx context.Context, c hosts.Config, waiter *wake.Waiter) error {
+	if !ptr.Equal(c.Status.HeldSecret, c.Secret) {
+		if err := r.releaseSecret(ctx, c, c.Status.HeldSecret, waiter); err != nil {
 			return err
 		}
-		c.status.HeldSecret = c.secret.DeepCopy()
-		if err := r.kube.Status().Update(ctx, c.object); err != nil {
+		c.Status.HeldSecret = c.Secret.DeepCopy()
+		if err := r.kube.Status().Update(ctx, c.Object); err != nil {
 			return fmt.Errorf("note the held Secret: %w", err)
 		}
 	}
-	if c.secret == nil {
+	if c.Secret == nil {
 		return nil
 	}
-	waiter.On(wake.Resource(watched.KindSecret, c.secret.Namespace, c.secret.Name))
-	secret, err := r.runtime.Watched.Secret(ctx, secretKey(*c.secret))
+	waiter.On(wake.Resource(watched.KindSecret, c.Secret.Namespace, c.Secret.Name))
+	secret, err := r.runtime.Watched.Secret(ctx, hosts.SecretKey(*c.Secret))
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
@@ -45,27 +46,27 @@ func (r *reconciler) holdSecret(ctx context.Context, c config, waiter *wake.Wait
 	if user, err := r.anyUser(ctx, c, waiter); user != "" || err != nil {
 		return err
 	}
-	return r.releaseSecret(ctx, c, c.secret, waiter)
+	return r.releaseSecret(ctx, c, c.Secret, waiter)
 }
 
 // releaseSecret takes the finalizer off a Secret that c no longer needs, unless another config does. That one will, in its turn.
-func (r *reconciler) releaseSecret(ctx context.Context, c config, name *v1alpha1.ClusterCredentialsSecret, waiter *wake.Waiter) error {
+func (r *reconciler) releaseSecret(ctx context.Context, c hosts.Config, name *v1alpha1.ClusterCredentialsSecret, waiter *wake.Waiter) error {
 	if name == nil {
 		return nil
 	}
 	secret := &corev1.Secret{}
-	if err := r.live.Get(ctx, secretKey(*name), secret); err != nil || !meta.FinalizerExists(secret, secretFinalizer) {
+	if err := r.live.Get(ctx, hosts.SecretKey(*name), secret); err != nil || !meta.FinalizerExists(secret, secretFinalizer) {
 		return client.IgnoreNotFound(err)
 	}
-	others, err := configsOf(ctx, r.live, *name)
+	others, err := hosts.ConfigsOf(ctx, r.live, *name)
 	if err != nil {
 		return err
 	}
 	for _, other := range others {
-		if other.key() == c.key() {
+		if other.Key() == c.Key() {
 			continue
 		}
-		if !meta.WasDeleted(secret) && !meta.WasDeleted(other.object) {
+		if !meta.WasDeleted(secret) && !meta.WasDeleted(other.Object) {
 			return nil
 		}
 		if user, err := r.anyUser(ctx, other, waiter); user != "" || err != nil {

@@ -1,3 +1,5 @@
+// Package config is the controller of ProviderConfig and ClusterProviderConfig. It reports on their hosts,
+// and keeps them and their Secrets for as long as resources need them.
 package config
 
 import (
@@ -19,6 +21,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 )
 
 const (
@@ -31,9 +34,9 @@ const (
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Setup adds the one controller of both kinds of config.
-func (h *Hosts) Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
+func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 	r := &reconciler{
-		kube: mgr.GetClient(), live: mgr.GetAPIReader(), runtime: rt, hosts: h,
+		kube: mgr.GetClient(), live: mgr.GetAPIReader(), runtime: rt,
 		recorder: xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(controllerName)),
 		tracked:  map[client.ObjectKey]*tracked{},
 	}
@@ -42,7 +45,7 @@ func (h *Hosts) Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 		return fmt.Errorf("index ProviderConfigUsages: %w", err)
 	}
 	recount := func(usage client.Object, q queue) {
-		q.AddAfter(reconcile.Request{NamespacedName: keyOf(configOfUsage(usage))}, usageBatch)
+		q.AddAfter(reconcile.Request{NamespacedName: hosts.KeyOf(configOfUsage(usage))}, usageBatch)
 	}
 	notStatus := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||

@@ -16,8 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -27,39 +28,39 @@ const firstAnswer = 500 * time.Millisecond
 var errConnecting = errors.New("still connecting")
 
 // updateStatus writes only what changed. blocker names a resource that keeps a deleted config in being.
-func (r *reconciler) updateStatus(ctx context.Context, c config, t *tracked, blocker string) error {
-	before := c.status.DeepCopy()
+func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracked, blocker string) error {
+	before := c.Status.DeepCopy()
 	was := before.GetCondition(xpv2.TypeReady)
 	ready := xpv2.Available()
 	conn, err := r.connect(ctx, c, t)
-	switch state := lifecycle.AsNotReady(err); {
+	switch state := notready.Of(err); {
 	case err == nil:
-		c.status.Host = hostFacts(conn.Facts())
+		c.Status.Host = hostFacts(conn.Facts())
 	case state != nil:
 		ready = xpv2.Condition{Type: xpv2.TypeReady, Status: corev1.ConditionFalse, Reason: state.Reason, Message: state.Message, LastTransitionTime: metav1.Now()}
 	case !errors.Is(err, errConnecting):
 		return err
-	case was.ObservedGeneration == c.object.GetGeneration():
+	case was.ObservedGeneration == c.Object.GetGeneration():
 		// A restart of the provider is no news about the host.
 		ready = was
 	default:
 		ready = xpv2.Creating().WithMessage("connecting to the host")
 	}
-	c.status.SetConditions(ready.WithObservedGeneration(c.object.GetGeneration()))
+	c.Status.SetConditions(ready.WithObservedGeneration(c.Object.GetGeneration()))
 	if blocker != "" {
-		c.status.SetConditions(providerconfig.Terminating().WithObservedGeneration(c.object.GetGeneration()).
-			WithMessage(fmt.Sprintf("%s goes once no resource uses it, and %s does; delete its resources", describe(c.key()), blocker)))
+		c.Status.SetConditions(providerconfig.Terminating().WithObservedGeneration(c.Object.GetGeneration()).
+			WithMessage(fmt.Sprintf("%s goes once no resource uses it, and %s does; delete its resources", hosts.Describe(c.Key()), blocker)))
 	}
 	usages, err := r.usages(ctx, c)
 	if err != nil {
 		return err
 	}
-	c.status.Users = int64(len(usages))
+	c.Status.Users = int64(len(usages))
 
-	if equality.Semantic.DeepEqual(before, c.status) {
+	if equality.Semantic.DeepEqual(before, c.Status) {
 		return nil
 	}
-	if err := r.kube.Status().Update(ctx, c.object); err != nil {
+	if err := r.kube.Status().Update(ctx, c.Object); err != nil {
 		return fmt.Errorf("update the status: %w", err)
 	}
 	r.recordChange(c, was, ready)
@@ -67,21 +68,21 @@ func (r *reconciler) updateStatus(ctx context.Context, c config, t *tracked, blo
 }
 
 // connect also wakes the config's resources if what Connect tells them has changed. The connection announces itself.
-func (r *reconciler) connect(ctx context.Context, c config, t *tracked) (*hypervisor.Conn, error) {
-	name := nameOf(c.key())
+func (r *reconciler) connect(ctx context.Context, c hosts.Config, t *tracked) (*hypervisor.Conn, error) {
+	name := c.Name()
 	t.waiter.On(wake.Config(name))
 	// Resources read the cache, so it is the cached version that they must be woken for.
-	cached, err := getConfig(ctx, r.kube, c.key(), client.UnsafeDisableDeepCopy)
+	cached, err := hosts.GetConfig(ctx, r.kube, c.Key(), client.UnsafeDisableDeepCopy)
 	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	target, err := r.hosts.target(ctx, c)
-	if summary := fmt.Sprint(cached.object.GetUID(), cached.object.GetGeneration(), target.Key, err); summary != t.announced {
+	target, err := r.runtime.Hosts.Target(ctx, c)
+	if summary := fmt.Sprint(cached.Object.GetUID(), cached.Object.GetGeneration(), target.Key, err); summary != t.announced {
 		t.announced = summary
 		t.waiter.Announce(wake.Config(name))
 	}
 	if err != nil {
-		if lifecycle.AsNotReady(err) != nil {
+		if notready.Of(err) != nil {
 			r.runtime.Connections.Release(name)
 		}
 		return nil, err
@@ -95,13 +96,13 @@ func (r *reconciler) connect(ctx context.Context, c config, t *tracked) (*hyperv
 	return conn, err
 }
 
-func (r *reconciler) recordChange(c config, was, now xpv2.Condition) {
+func (r *reconciler) recordChange(c hosts.Config, was, now xpv2.Condition) {
 	switch {
 	case was.Reason == now.Reason && was.Message == now.Message, now.Reason == xpv2.ReasonCreating:
 	case now.Status == corev1.ConditionTrue:
-		r.recorder.Event(c.object, event.Normal("Connected", "Connected to libvirt on "+c.status.Host.Name))
+		r.recorder.Event(c.Object, event.Normal("Connected", "Connected to libvirt on "+c.Status.Host.Name))
 	case now.Reason != v1alpha1.ReasonWaitingForDependency:
-		r.recorder.Event(c.object, event.Warning(event.Reason(now.Reason), errors.New(now.Message)))
+		r.recorder.Event(c.Object, event.Warning(event.Reason(now.Reason), errors.New(now.Message)))
 	}
 }
 

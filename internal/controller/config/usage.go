@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -24,13 +24,13 @@ const (
 
 func configOfUsage(object client.Object) string {
 	usage, _ := object.(*v1alpha1.ProviderConfigUsage)
-	return lifecycle.ConfigName(usage.Namespace, usage.ProviderConfigReference)
+	return hosts.ConfigName(usage.Namespace, usage.ProviderConfigReference)
 }
 
 // usages are the cache's own objects, and must not be changed.
-func (r *reconciler) usages(ctx context.Context, c config) ([]v1alpha1.ProviderConfigUsage, error) {
+func (r *reconciler) usages(ctx context.Context, c hosts.Config) ([]v1alpha1.ProviderConfigUsage, error) {
 	var list v1alpha1.ProviderConfigUsageList
-	err := r.kube.List(ctx, &list, client.MatchingFields{usageIndex: nameOf(c.key())}, client.InNamespace(c.object.GetNamespace()), client.UnsafeDisableDeepCopy)
+	err := r.kube.List(ctx, &list, client.MatchingFields{usageIndex: c.Name()}, client.InNamespace(c.Object.GetNamespace()), client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return nil, fmt.Errorf("list ProviderConfigUsages: %w", err)
 	}
@@ -38,7 +38,7 @@ func (r *reconciler) usages(ctx context.Context, c config) ([]v1alpha1.ProviderC
 }
 
 // anyUser names a resource that still needs the config, or none. When that one goes, its usage or the waiter brings a reconcile.
-func (r *reconciler) anyUser(ctx context.Context, c config, waiter *wake.Waiter) (string, error) {
+func (r *reconciler) anyUser(ctx context.Context, c hosts.Config, waiter *wake.Waiter) (string, error) {
 	usages, err := r.usages(ctx, c)
 	if err != nil {
 		return "", err
@@ -65,14 +65,14 @@ func (r *reconciler) anyUser(ctx context.Context, c config, waiter *wake.Waiter)
 }
 
 // lastUserOfKind stops at the first page that has a user. It picks the last on it, which tends to go last, so as to be woken seldom.
-func (r *reconciler) lastUserOfKind(ctx context.Context, c config, kind string) (client.Object, error) {
+func (r *reconciler) lastUserOfKind(ctx context.Context, c hosts.Config, kind string) (client.Object, error) {
 	for next := ""; ; {
 		object, err := r.kube.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
 		if err != nil {
 			return nil, err
 		}
 		list, _ := object.(resource.ManagedList)
-		err = r.live.List(ctx, list, client.InNamespace(c.object.GetNamespace()), client.Limit(pageSize), client.Continue(next))
+		err = r.live.List(ctx, list, client.InNamespace(c.Object.GetNamespace()), client.Limit(pageSize), client.Continue(next))
 		if apimeta.IsNoMatchError(err) || kerrors.IsNotFound(err) {
 			// The kind is not activated.
 			return nil, nil
@@ -81,7 +81,7 @@ func (r *reconciler) lastUserOfKind(ctx context.Context, c config, kind string) 
 			return nil, err
 		}
 		for _, item := range slices.Backward(list.GetItems()) {
-			if c.usedBy(item) {
+			if uses(item, c) {
 				return item, nil
 			}
 		}
@@ -91,10 +91,10 @@ func (r *reconciler) lastUserOfKind(ctx context.Context, c config, kind string) 
 	}
 }
 
-func (c config) usedBy(item resource.Managed) bool {
+func uses(item resource.Managed, c hosts.Config) bool {
 	user, ok := item.(resource.TypedProviderConfigReferencer)
 	if !ok || user.GetProviderConfigReference() == nil || !meta.FinalizerExists(item, managed.FinalizerName) {
 		return false
 	}
-	return lifecycle.ConfigName(item.GetNamespace(), *user.GetProviderConfigReference()) == nameOf(c.key())
+	return hosts.ConfigName(item.GetNamespace(), *user.GetProviderConfigReference()) == c.Name()
 }

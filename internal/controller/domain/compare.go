@@ -14,8 +14,8 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
@@ -92,7 +92,7 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 
 	result, err := declared.Merge(e.state.Baseline, m.defined)
 	if err != nil {
-		return nil, lifecycle.Invalid("the record of domain %q is damaged (%v); remove it from the domain's metadata and adopt the domain", e.Name, err)
+		return nil, notready.Invalid("the record of domain %q is damaged (%v); remove it from the domain's metadata and adopt the domain", e.Name, err)
 	}
 	c.state.Baseline, c.redefined = result.Baseline, c.namer.Names(domainxml.ChangedPaths(result, m.defined))
 	if len(result.Changes) > 0 || m.transient {
@@ -102,7 +102,7 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 	}
 	if m.active() {
 		if copied := m.live.FindElement("devices/disk[mirror]"); copied != nil && c.merged != nil {
-			return nil, lifecycle.Waiting("disk %s is being copied or committed on the host, and the definition is left alone until that ends; see virsh blockjob %s %[1]s", domainxml.Target(copied), e.Name)
+			return nil, notready.Waiting("disk %s is being copied or committed on the host, and the definition is left alone until that ends; see virsh blockjob %s %[1]s", domainxml.Target(copied), e.Name)
 		}
 		c.live = planLive(liveInput{declared: declared, defined: m.defined, live: m.live, run: m.run, namer: c.namer, adopted: in.Adopted, now: time.Now()})
 	}
@@ -114,7 +114,7 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.Declaration, error) {
 	declared, err := domainxml.Render(in)
 	if err != nil {
-		return nil, lifecycle.Invalid("%v", err)
+		return nil, notready.Invalid("%v", err)
 	}
 	found, err := e.recallMoves(ctx, in.Moves, declared.NewSources)
 	switch {
@@ -124,7 +124,7 @@ func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.D
 		return e.render(ctx, in)
 	}
 	if err := declared.CheckBases(); err != nil {
-		return nil, lifecycle.Invalid("%v", err)
+		return nil, notready.Invalid("%v", err)
 	}
 	// Reading a file that is in no pool takes a passing one, which a resource that only observes may not make.
 	if len(declared.UnreadChains) == 0 || e.standing == lifecycle.ReadOnly {
@@ -133,7 +133,7 @@ func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.D
 	in.Chains = map[string]*libvirtxml.DomainDiskBackingStore{}
 	for _, file := range declared.UnreadChains {
 		// A chain that cannot be read is left to libvirt, which says at the start what is wrong with it.
-		if in.Chains[file], err = volume.ChainOf(ctx, e.Session, file, "qcow2"); hypervisor.IsUnreachable(err) {
+		if in.Chains[file], err = e.Volumes().ChainOf(ctx, file); hypervisor.IsUnreachable(err) {
 			return nil, err
 		}
 	}

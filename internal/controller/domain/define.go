@@ -9,6 +9,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
@@ -87,7 +88,7 @@ func (e *external) define(ctx context.Context) error {
 	}
 	domain, err := e.Conn.DefineDomain(ctx, drift.Format(c.merged))
 	if hypervisor.IsRefused(err) {
-		return lifecycle.Invalid("libvirt refuses the definition of domain %q (%v); correct the spec", e.Name, err)
+		return notready.Invalid("libvirt refuses the definition of domain %q (%v); correct the spec", e.Name, err)
 	}
 	if err != nil {
 		return err
@@ -106,7 +107,7 @@ func (e *external) define(ctx context.Context) error {
 	}
 	if ignored := domainxml.Schema.Missing(c.declared.XML, stored); len(ignored) > 0 && len(e.spec.XMLPatches) > 0 {
 		slices.Sort(ignored)
-		e.Warn("PatchIgnored", "libvirt did not keep "+lifecycle.List(ignored)+"; check xmlPatches against its domain XML format")
+		e.Warn("PatchIgnored", "libvirt did not keep "+notready.List(ignored)+"; check xmlPatches against its domain XML format")
 	}
 	next.Baseline = settled
 	return e.writeRecord(ctx, domain, next)

@@ -9,7 +9,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
-	"github.com/providerlibvirt/provider-libvirt/internal/storage"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // observeDeletion reads nothing but the host.
@@ -21,7 +21,7 @@ func (e *external) observeDeletion(ctx context.Context) (lifecycle.Observation, 
 	if e.machine.active() && e.Allows(xpv2.ManagementActionDelete) {
 		var waiting string
 		if e.step, waiting = e.planStop(deletionShutdownTimeout); e.step == none {
-			return lifecycle.Observation{Exists: true}, lifecycle.Because(xpv2.ReasonDeleting, "%s", waiting)
+			return lifecycle.Observation{Exists: true}, notready.Because(xpv2.ReasonDeleting, "%s", waiting)
 		}
 	}
 	return lifecycle.Observation{Exists: true}, nil
@@ -60,7 +60,7 @@ func (e *external) Delete(ctx context.Context) error {
 		return err
 	}
 	for from := range moves {
-		if err := storage.For(e.Host, e.Owner, e.Session).ForgetMoveOfDeleted(ctx, from); err != nil {
+		if err := e.Volumes().ForgetMoveOfDeleted(ctx, from); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (e *external) removeRemains(ctx context.Context) error {
 		return err
 	}
 	if e.departure != nil {
-		if err := e.Conn.RemoveRecord(ctx, e.departureUUID()); err != nil {
+		if err := e.departureKey().Remove(ctx, e.Conn); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 )
 
 // departure is the host's record that a running machine has left it, so that starting it here could make a second copy.
@@ -121,7 +123,7 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 	if e.departure.Migrated || s.ending == hypervisor.EndedByMigration {
 		what = "was migrated away from %s"
 	}
-	e.SetReady(lifecycle.Because(v1alpha1.ReasonLost, "domain %q %s, so it is not defined or started there, which could run it twice; migrate it back, or, once it runs nowhere else, set the annotation %s: %q on this Domain",
+	e.SetReady(notready.Because(v1alpha1.ReasonLost, "domain %q %s, so it is not defined or started there, which could run it twice; migrate it back, or, once it runs nowhere else, set the annotation %s: %q on this Domain",
 		e.Name, fmt.Sprintf(what, e.Conn.Facts().Hostname), v1alpha1.AnnotationStartHere, e.departure.token()))
 	return observation, nil
 }
@@ -136,7 +138,7 @@ func (e *external) runsElsewhere(ctx context.Context, s signs) (bool, error) {
 	if e.memo.accountedFor || s.recorded != nil || e.power() != v1alpha1.PowerRunning {
 		return false, nil
 	}
-	peers, err := e.Fleet.Peers(ctx, e.Host, e.Owner.Namespace)
+	peers, err := e.Peers(ctx, e.Owner.Namespace)
 	if err != nil {
 		return false, err
 	}
@@ -164,34 +166,26 @@ func (e *external) runsElsewhere(ctx context.Context, s signs) (bool, error) {
 func (e *external) saveDeparture(ctx context.Context) error {
 	switch e.whereabouts {
 	case back:
-		return e.Conn.RemoveRecord(ctx, e.departureUUID())
+		return e.departureKey().Remove(ctx, e.Conn)
 	case away:
 		return e.Conn.SetDomainAutostart(ctx, e.machine.handle, false)
 	default:
-		text, err := owner.NewRecord(e.Owner, *e.departure).Encode()
-		if err != nil {
-			return err
-		}
 		e.memo.noDeparture = false
-		return e.Conn.WriteRecord(ctx, e.departureUUID(), text)
+		return e.departureKey().Write(ctx, e.Conn, owner.NewRecord(e.Owner, *e.departure))
 	}
 }
 
-func (e *external) departureUUID() string {
-	return e.Owner.SecretUUID("departure")
+func (e *external) departureKey() records.Key[departure] {
+	return records.Key[departure]{UUID: e.Owner.SecretUUID("departure"), Of: "the record that the domain has left its host"}
 }
 
 func (e *external) readDeparture(ctx context.Context) (*departure, error) {
 	if e.memo.noDeparture {
 		return nil, nil
 	}
-	text, err := e.Conn.ReadRecord(ctx, e.departureUUID())
+	record, err := e.departureKey().Read(ctx, e.Conn)
 	if err != nil {
 		return nil, err
-	}
-	record, err := owner.Decode[departure](text)
-	if err != nil {
-		return nil, fmt.Errorf("libvirt secret %s, which says that the domain has left: %w", e.departureUUID(), err)
 	}
 	if e.memo.noDeparture = record == nil; record == nil {
 		return nil, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // external is one look at a Domain. Observe fills it in, and Create, Update or Delete acts on that.
@@ -52,7 +53,7 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	}
 	e.memo.released = false
 	if m := e.machine; m != nil && m.handle.Name() != e.Name {
-		return lifecycle.Observation{Exists: true}, lifecycle.Invalid("domain %q was renamed to %q on the host; while it is off, run virsh domrename %[2]s %[1]s, or delete this resource, which deletes the domain",
+		return lifecycle.Observation{Exists: true}, notready.Invalid("domain %q was renamed to %q on the host; while it is off, run virsh domrename %[2]s %[1]s, or delete this resource, which deletes the domain",
 			e.Name, m.handle.Name())
 	}
 	if observation, err := e.observeDeparture(ctx); err != nil || e.whereabouts != here {
@@ -68,7 +69,7 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 	addresses := e.discover(ctx)
 	observation := lifecycle.Observation{Exists: true, Details: addresses.Details}
 	if addresses.Waiting != "" {
-		e.SetReady(lifecycle.Because(v1alpha1.ReasonWaitingForAddress, "%s", addresses.Waiting))
+		e.SetReady(notready.Because(v1alpha1.ReasonWaitingForAddress, "%s", addresses.Waiting))
 	}
 	e.cut = addresses.Cut
 	e.noteStop(time.Now())
@@ -79,7 +80,7 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 		return e.observeBlocked(observation, err)
 	}
 	if e.comparison.ignored != "" {
-		e.SetReady(lifecycle.Because(v1alpha1.ReasonInvalid, "%s", e.comparison.ignored))
+		e.SetReady(notready.Because(v1alpha1.ReasonInvalid, "%s", e.comparison.ignored))
 	}
 	if e.machine.active() && e.step == none {
 		e.step = e.planRunning()
@@ -143,7 +144,7 @@ func (e *external) observeAbsent(ctx context.Context) (lifecycle.Observation, er
 // but a guest can always be stopped, and one that ran out of space can go on.
 func (e *external) observeBlocked(observation lifecycle.Observation, cause error) (lifecycle.Observation, error) {
 	e.inputs, e.comparison = nil, nil
-	blocked := lifecycle.AsNotReady(cause)
+	blocked := notready.Of(cause)
 	if blocked == nil || hypervisor.IsUnreachable(cause) || e.standing != lifecycle.Ours || !e.machine.active() || e.power() != v1alpha1.PowerStopped && e.step != resume {
 		return observation, cause
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
 // inputs is the spec with all that it refers to looked up.
@@ -22,7 +22,7 @@ type inputs struct {
 	interfaces *nic.Plan
 	firstBoot  *firstboot.Plan
 	// volumes are by disk name.
-	volumes map[string]*volume.Disk
+	volumes map[string]*storage.Disk
 	// absent are the volumes that cannot be located, and are not needed while their data is elsewhere.
 	absent []absentVolume
 }
@@ -33,13 +33,13 @@ type absentVolume struct {
 }
 
 func (e *external) resolve(ctx context.Context) (*inputs, error) {
-	in := &inputs{volumes: map[string]*volume.Disk{}, render: domainxml.Input{
+	in := &inputs{volumes: map[string]*storage.Disk{}, render: domainxml.Input{
 		Name: e.Name, UUID: e.uuid(), LibvirtVersion: uint64(e.Conn.Facts().LibvirtVersion), Starting: e.step == start,
 		Spec: e.spec, Adopted: e.state.Adopted, Slots: e.slots(), Volumes: map[string]domainxml.Volume{},
 	}}
 	var err error
 	if in.render.Hardware, err = e.hardware(); err != nil {
-		return nil, lifecycle.Invalid("%v", err)
+		return nil, notready.Invalid("%v", err)
 	}
 	pools, err := e.locateVolumes(ctx, in)
 	if err != nil {
@@ -70,8 +70,8 @@ func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []strin
 		if !hasVolume(disk) {
 			continue
 		}
-		found, err := volume.Locate(ctx, e.Session, fmt.Sprintf("disks[%s].volume", disk.Name), disk.VolumeRef, disk.VolumeSelector, disk.Volume)
-		if from, moved := e.state.MovedVolumes[volumeDigest(disk)]; moved && isWaiting(err) {
+		found, err := e.locate(ctx, disk)
+		if from, moved := e.state.MovedVolumes[volumeDigest(disk)]; moved && notready.Is(err, v1alpha1.ReasonWaitingForDependency) {
 			in.render.Volumes[disk.Name] = domainxml.Volume{Source: fileSource(from)}
 			in.absent = append(in.absent, absentVolume{from, err})
 			continue
@@ -88,13 +88,21 @@ func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []strin
 	return pools, nil
 }
 
-func hasVolume(disk v1alpha1.Disk) bool {
-	return disk.VolumeRef != nil || disk.VolumeSelector != nil || disk.Volume != nil
+func (e *external) locate(ctx context.Context, disk v1alpha1.Disk) (*storage.Disk, error) {
+	field := fmt.Sprintf("disks[%s].volume", disk.Name)
+	volume, resource, err := e.ResolveVolume(ctx, field, originOf(disk))
+	if err != nil {
+		return nil, err
+	}
+	return e.Volumes().Disk(ctx, field, e.Name, volume, resource)
 }
 
-func isWaiting(err error) bool {
-	state := lifecycle.AsNotReady(err)
-	return state != nil && state.Reason == v1alpha1.ReasonWaitingForDependency
+func originOf(disk v1alpha1.Disk) v1alpha1.VolumeOrigin {
+	return v1alpha1.VolumeOrigin{VolumeRef: disk.VolumeRef, VolumeSelector: disk.VolumeSelector, Volume: disk.Volume}
+}
+
+func hasVolume(disk v1alpha1.Disk) bool {
+	return disk.VolumeRef != nil || disk.VolumeSelector != nil || disk.Volume != nil
 }
 
 func fileSource(path string) *libvirtxml.DomainDiskSource {
@@ -151,7 +159,7 @@ func (e *external) nicMachine() nic.Machine {
 
 // hold keeps the volumes and networks as they were resolved, while the domain is defined, started or given them.
 func (e *external) hold(ctx context.Context) (release func(), err error) {
-	var writable, readOnly []*volume.Disk
+	var writable, readOnly []*storage.Disk
 	for name, disk := range e.inputs.volumes {
 		if e.comparison.writable[name] {
 			writable = append(writable, disk)
@@ -159,7 +167,7 @@ func (e *external) hold(ctx context.Context) (release func(), err error) {
 			readOnly = append(readOnly, disk)
 		}
 	}
-	releaseVolumes, err := volume.Hold(ctx, e.Session, writable, readOnly)
+	releaseVolumes, err := e.Volumes().Hold(ctx, writable, readOnly)
 	if err != nil {
 		return nil, err
 	}

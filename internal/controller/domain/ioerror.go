@@ -6,8 +6,8 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // QEMU pauses a guest whose storage is full. Only a write shows whether there is room again, on every kind of storage.
@@ -36,6 +36,6 @@ func (e *external) planIOError() step {
 		next = resume
 	}
 	e.cr.Status.AtProvider.State = v1alpha1.DomainPaused
-	e.SetReady(lifecycle.Because(xpv2.ReasonUnavailable, "domain %q is paused by an I/O error, as when a pool is full; free space on the storage of its disks or repair it, %s", e.Name, remedy))
+	e.SetReady(notready.Because(xpv2.ReasonUnavailable, "domain %q is paused by an I/O error, as when a pool is full; free space on the storage of its disks or repair it, %s", e.Name, remedy))
 	return next
 }

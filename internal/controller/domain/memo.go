@@ -1,13 +1,13 @@
 package domain
 
 import (
+	"context"
 	"crypto/sha256"
 	"maps"
 	"sync"
 	"time"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
@@ -16,6 +16,8 @@ type fingerprint = [sha256.Size]byte
 // memo is what is kept of a domain between reconciles, so that an idle one costs no parsing or rendering.
 // Losing it costs only that work, and an early retry. It belongs to the one reconcile that its resource has at a time.
 type memo struct {
+	// connection is the context of the connection that the memo was made on.
+	connection context.Context
 	// xml is the fingerprint of the XML that summary was read from.
 	xml     fingerprint
 	summary *summary
@@ -29,7 +31,6 @@ type memo struct {
 	// runsOn is true while the guest runs and was not asked to stop, and stoppedAt is when it stopped all the same.
 	runsOn    bool
 	stoppedAt time.Time
-	host      *hostStops
 	// resumedAt is when a guest that had run out of space was last let run.
 	resumedAt time.Time
 	// noDeparture is true once the host is known to have no record of one.
@@ -46,15 +47,15 @@ type memo struct {
 // forgetAfter is how long the memo of a resource that has gone is kept.
 const forgetAfter = time.Hour
 
+// memos has the memo of each Domain.
 type memos struct {
 	mu      sync.Mutex
 	byOwner map[owner.Owner]*memo
 	sweptAt time.Time
-	stops   hostStops
 }
 
-func memoOf(s *lifecycle.Session) *memo {
-	all := hypervisor.Shared(s.Conn, func() *memos { return &memos{byOwner: map[owner.Owner]*memo{}} })
+// of gives a resource's memo. A new connection starts a new one, since events may have been missed.
+func (all *memos) of(s *lifecycle.Session) *memo {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	now := time.Now()
@@ -63,8 +64,8 @@ func memoOf(s *lifecycle.Session) *memo {
 		maps.DeleteFunc(all.byOwner, func(_ owner.Owner, m *memo) bool { return now.Sub(m.usedAt) > forgetAfter })
 	}
 	m := all.byOwner[s.Owner]
-	if m == nil {
-		m = &memo{host: &all.stops}
+	if m == nil || m.connection != s.Conn.Context() {
+		m = &memo{connection: s.Conn.Context()}
 		all.byOwner[s.Owner] = m
 	}
 	m.usedAt = now

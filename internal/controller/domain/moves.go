@@ -97,7 +97,7 @@ func (e *external) pathOf(ctx context.Context, source string) (string, error) {
 
 // volumeDigest tells whether an entry still names its volume as it did.
 func volumeDigest(disk v1alpha1.Disk) string {
-	text, _ := json.Marshal(v1alpha1.VolumeOrigin{VolumeRef: disk.VolumeRef, VolumeSelector: disk.VolumeSelector, Volume: disk.Volume}) // Strings and a bool cannot fail.
+	text, _ := json.Marshal(originOf(disk)) // Strings and a bool cannot fail.
 	return drift.Digest(string(text))
 }
 

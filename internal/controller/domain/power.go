@@ -11,6 +11,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 const (
@@ -82,7 +83,7 @@ func (e *external) planRunning() step {
 	case !e.Allows(xpv2.ManagementActionUpdate):
 	case e.power() == v1alpha1.PowerStopped || e.restarts():
 		next, waiting := e.planStop(defaultShutdownTimeout)
-		e.SetReady(lifecycle.Because(xpv2.ReasonUnavailable, "%s", waiting))
+		e.SetReady(notready.Because(xpv2.ReasonUnavailable, "%s", waiting))
 		return next
 	case !e.run.StoppingSince.IsZero() && e.comparison != nil:
 		return keepRunning

@@ -7,8 +7,8 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // startPatience is how long a reconcile waits for a start. One with much memory or slow storage goes on in the background.
@@ -35,9 +35,9 @@ func (e *external) planStart() step {
 		e.SetReady(e.startFailed())
 		return none
 	}
-	if wait := e.memo.host.pause(e.memo.stoppedAt, now); wait > 0 {
+	if wait := e.Guests.Stops.Pause(e.memo.stoppedAt, now); wait > 0 {
 		e.WakeAfter(wait)
-		e.SetReady(lifecycle.Because(xpv2.ReasonUnavailable, "domain %q was saved or has powered off, and is started again shortly unless its host is shutting down", e.Name))
+		e.SetReady(notready.Because(xpv2.ReasonUnavailable, "domain %q was saved or has powered off, and is started again shortly unless its host is shutting down", e.Name))
 		return none
 	}
 	if m.active() {
@@ -46,8 +46,8 @@ func (e *external) planStart() step {
 	return start
 }
 
-func (e *external) startFailed() *lifecycle.NotReady {
-	return lifecycle.Because(v1alpha1.ReasonStartFailed, "domain %q %s", e.Name, e.memo.starts.failure)
+func (e *external) startFailed() *notready.State {
+	return notready.Because(v1alpha1.ReasonStartFailed, "domain %q %s", e.Name, e.memo.starts.failure)
 }
 
 // start asks for a start over a connection of its own, which has no deadline, so that libvirt's answer is never lost.
@@ -70,7 +70,7 @@ func (e *external) start(ctx context.Context) error {
 		go func(wake func()) {
 			<-call.done
 			wake()
-		}(e.Wake)
+		}(e.Waiter().Wake)
 	}
 	return e.finishStart(ctx)
 }
@@ -85,7 +85,7 @@ func (e *external) finishStart(ctx context.Context) error {
 	case <-call.done:
 		e.memo.starting = nil
 	default:
-		return lifecycle.Because(xpv2.ReasonUnavailable, "libvirt is still starting domain %q; if that does not end, check the storage that it opens, or set powerState: Stopped", e.Name)
+		return notready.Because(xpv2.ReasonUnavailable, "libvirt is still starting domain %q; if that does not end, check the storage that it opens, or set powerState: Stopped", e.Name)
 	}
 	if call.err == nil {
 		e.memo.starts.started(time.Now())
@@ -108,4 +108,17 @@ func (e *external) finishStart(ctx context.Context) error {
 		e.memo.starts.failure += ". It resumes a saved guest, which needs the disks and files that it ran with; to discard that and boot afresh, give restartToken a new value"
 	}
 	return e.startFailed()
+}
+
+// noteStop notices that the guest has been saved or has powered off since the last look, unasked.
+func (e *external) noteStop(now time.Time) {
+	m, memo := e.machine, e.memo
+	switch {
+	case m.active():
+		memo.stoppedAt = time.Time{}
+	case memo.runsOn && (m.activity == hypervisor.OffByItself || m.activity == hypervisor.OffBySave):
+		memo.stoppedAt = now
+		e.Guests.Stops.Add(e.Name, now)
+	}
+	memo.runsOn = m.active() && m.run.StoppingSince.IsZero()
 }

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // maxMessage keeps QEMU's longer complaints from bloating status.
@@ -25,7 +26,7 @@ func RestartRequired(fields []string, remedy string) xpv2.Condition {
 	}
 }
 
-func conditionOf(n *NotReady) xpv2.Condition {
+func conditionOf(n *notready.State) xpv2.Condition {
 	return xpv2.Condition{Type: xpv2.TypeReady, Status: corev1.ConditionFalse, Reason: n.Reason, Message: n.Message}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // maxNameLength leaves room for what libvirt appends to a name when it makes a file of it.
@@ -58,12 +59,12 @@ func judgeHost(noun string, was *v1alpha1.Identity, now v1alpha1.Identity, obser
 	case was == nil || sameHost(*was, now):
 		return nil
 	case was.Address != now.Address || was.Daemon != now.Daemon:
-		return Invalid("%s %q is on %s at %s, but its provider config now leads to another host, %s at %s; point the config back, or, to forget the %s, %s",
+		return notready.Invalid("%s %q is on %s at %s, but its provider config now leads to another host, %s at %s; point the config back, or, to forget the %s, %s",
 			noun, was.Name, was.Hostname, was.Address, now.Hostname, now.Address, noun, forget)
 	case observes:
 		return nil
 	default:
-		return Invalid("%s %q was on %s, but %s now answers as %s with a new UUID, and does not have this resource's %s; if that is another host, bring the first one back; if the %s is gone for good, %s, and then create it again",
+		return notready.Invalid("%s %q was on %s, but %s now answers as %s with a new UUID, and does not have this resource's %s; if that is another host, bring the first one back; if the %s is gone for good, %s, and then create it again",
 			noun, was.Name, was.Hostname, now.Address, now.Hostname, noun, noun, forget)
 	}
 }
@@ -78,7 +79,7 @@ func (s *Session) chooseName() error {
 	case s.Deleting():
 		s.Name = was.Name
 	case was.Name != s.Name:
-		return Invalid("this resource is %s %q, and cannot become %q; set the annotation %s back to %q", s.noun(), was.Name, s.Name, meta.AnnotationKeyExternalName, was.Name)
+		return notready.Invalid("this resource is %s %q, and cannot become %q; set the annotation %s back to %q", s.noun(), was.Name, s.Name, meta.AnnotationKeyExternalName, was.Name)
 	}
 	return nil
 }
@@ -87,7 +88,7 @@ func (s *Session) chooseName() error {
 func checkName(name string) error {
 	unfit := func(r rune) bool { return r == '/' || !unicode.IsPrint(r) }
 	if len(name) > maxNameLength || name == "." || name == ".." || strings.ContainsFunc(name, unfit) || name != strings.TrimSpace(name) {
-		return Invalid("%.60q cannot be a name in libvirt; set the annotation %s to at most %d bytes, without slashes, control characters or spaces at its ends",
+		return notready.Invalid("%.60q cannot be a name in libvirt; set the annotation %s to at most %d bytes, without slashes, control characters or spaces at its ends",
 			name, meta.AnnotationKeyExternalName, maxNameLength)
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
@@ -45,7 +46,7 @@ func (s *Session) Judge(ctx context.Context, recorded *owner.Owner) (Standing, e
 
 	what := fmt.Sprintf("%s %q on %s", s.noun(), s.Name, s.Conn.Facts().Hostname)
 	if s.Deleting() {
-		return 0, Conflict("%s is not this resource's, and stays", what)
+		return 0, notready.Conflict("%s is not this resource's, and stays", what)
 	}
 	whose := "was not created by this resource"
 	if recorded != nil {
@@ -55,20 +56,20 @@ func (s *Session) Judge(ctx context.Context, recorded *owner.Owner) (Standing, e
 			return 0, err
 		}
 		if held {
-			return 0, Conflict("%s %s, which is in this cluster, so it cannot be adopted; choose another name with the annotation %s, or read it with managementPolicies: [Observe]",
+			return 0, notready.Conflict("%s %s, which is in this cluster, so it cannot be adopted; choose another name with the annotation %s, or read it with managementPolicies: [Observe]",
 				what, whose, meta.AnnotationKeyExternalName)
 		}
 	}
 	if s.resource.GetBinding().AdoptUsed {
-		return 0, Conflict("%s was this resource's, but the one there now %s, and the annotation %s acts only once; to take it back, remove the annotation and add it again, or delete this resource, which leaves the %s as it is",
+		return 0, notready.Conflict("%s was this resource's, but the one there now %s, and the annotation %s acts only once; to take it back, remove the annotation and add it again, or delete this resource, which leaves the %s as it is",
 			what, whose, v1alpha1.AnnotationAdopt, s.noun())
 	}
 	if !asksToAdopt(s.resource) {
-		return 0, Conflict("%s %s; choose another name with the annotation %s, read it with managementPolicies: [Observe], or take it over with the annotation %s: \"true\"",
+		return 0, notready.Conflict("%s %s; choose another name with the annotation %s, read it with managementPolicies: [Observe], or take it over with the annotation %s: \"true\"",
 			what, whose, meta.AnnotationKeyExternalName, v1alpha1.AnnotationAdopt)
 	}
 	if !s.Allows(xpv2.ManagementActionUpdate) {
-		return 0, Conflict("%s %s, and adopting it writes a record on the host; add Update to managementPolicies", what, whose)
+		return 0, notready.Conflict("%s %s, and adopting it writes a record on the host; add Update to managementPolicies", what, whose)
 	}
 	s.ours = true
 	return Adopting, nil

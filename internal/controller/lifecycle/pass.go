@@ -12,7 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -28,7 +30,7 @@ type pass struct {
 	// condition is what Ready must be after the pass, whatever the managed reconciler sets. Nil leaves it.
 	condition *xpv2.Condition
 	// halted is a NotReady that ends the pass.
-	halted *NotReady
+	halted *notready.State
 	// changed is set when Create, Update or Delete succeeded.
 	changed bool
 	// released is set when the finalizer is gone.
@@ -58,7 +60,7 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 	case err != nil:
 		return standStill, p.halt(err)
 	case !observation.Exists && !p.Allows(xpv2.ManagementActionCreate):
-		return standStill, p.halt(Waiting("there is no %s %q on %s, and managementPolicies do not allow Create; create it on the host, or correct the annotation %s",
+		return standStill, p.halt(notready.Waiting("there is no %s %q on %s, and managementPolicies do not allow Create; create it on the host, or correct the annotation %s",
 			p.noun(), p.Name, p.Conn.Facts().Hostname, meta.AnnotationKeyExternalName))
 	case p.ready != nil:
 		p.setReady(conditionOf(p.ready))
@@ -79,9 +81,9 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 func (p *pass) observe(ctx context.Context) (observation Observation, err error) {
 	ref := p.resource.GetProviderConfigReference()
 	if ref == nil {
-		return observation, Invalid("providerConfigRef is missing; name a ProviderConfig or ClusterProviderConfig")
+		return observation, notready.Invalid("providerConfigRef is missing; name a ProviderConfig or ClusterProviderConfig")
 	}
-	p.WakeOn(wake.Config(ConfigName(p.Owner.Namespace, *ref)))
+	p.WakeOn(wake.Config(hosts.ConfigName(p.Owner.Namespace, *ref)))
 	if p.Host, err = p.runtime.Hosts.Connect(ctx, p.Owner.Namespace, *ref); err != nil {
 		return observation, err
 	}
@@ -94,7 +96,7 @@ func (p *pass) observe(ctx context.Context) (observation Observation, err error)
 		return observation, err
 	}
 	p.WakeOnObject(p.Owner.Kind, p.Name)
-	if p.unlock, err = p.Lock(ctx, "object/"+p.Owner.Kind+"/"+p.Name); err != nil {
+	if p.unlock, err = p.Locks.Lock(ctx, "object/"+p.Owner.Kind+"/"+p.Name); err != nil {
 		return observation, err
 	}
 
@@ -111,9 +113,9 @@ func (p *pass) whileDeleting(observation Observation, err error) (managed.Extern
 	switch {
 	case err == nil:
 		return managed.ExternalObservation{ResourceExists: observation.Exists}, nil
-	case hasReason(err, v1alpha1.ReasonConflict):
+	case notready.Is(err, v1alpha1.ReasonConflict):
 		return managed.ExternalObservation{}, nil
-	case hasReason(err, v1alpha1.ReasonLost):
+	case notready.Is(err, v1alpha1.ReasonLost):
 		return standStill, nil
 	default:
 		return standStill, p.halt(err)
@@ -144,10 +146,10 @@ func (p *pass) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, p.Options.CallTimeout)
 	defer cancel()
 	_, err := p.observe(ctx)
-	if releaser, ok := p.external.(Releaser); ok && p.ours && (err == nil || hasReason(err, v1alpha1.ReasonLost)) {
+	if releaser, ok := p.external.(Releaser); ok && p.ours && (err == nil || notready.Is(err, v1alpha1.ReasonLost)) {
 		err = releaser.Release(ctx)
 	}
-	if err != nil && !hasReason(err, v1alpha1.ReasonLost) {
+	if err != nil && !notready.Is(err, v1alpha1.ReasonLost) {
 		p.Log.Info("The record of a lost object stays on its host", "error", err.Error())
 	}
 }
@@ -175,7 +177,7 @@ func (p *pass) change(ctx context.Context, step func(External, context.Context) 
 
 // halt swallows a NotReady, and gives back any other error.
 func (p *pass) halt(err error) error {
-	if p.halted = AsNotReady(err); p.halted == nil {
+	if p.halted = notready.Of(err); p.halted == nil {
 		p.fail(err)
 		return err
 	}

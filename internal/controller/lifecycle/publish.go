@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // Published gives what the resource's connection secret holds now, which is nothing if it has none.
@@ -37,7 +38,7 @@ func (s *Session) Published(ctx context.Context) (map[string]string, error) {
 const publishTimeout = 5 * time.Second
 
 // publish brings the connection secret up to date, or says why it could not.
-func (s *Session) publish(ctx context.Context, kube client.Writer, details map[string]string) *NotReady {
+func (s *Session) publish(ctx context.Context, kube client.Writer, details map[string]string) *notready.State {
 	binding, name := s.resource.GetBinding(), ""
 	if ref := s.resource.GetWriteConnectionSecretToReference(); ref != nil {
 		name = ref.Name
@@ -49,7 +50,7 @@ func (s *Session) publish(ctx context.Context, kube client.Writer, details map[s
 	defer cancel()
 	if former := binding.ConnectionSecret; former != "" && former != name {
 		if err := s.deleteSecret(ctx, kube, former); err != nil {
-			return Because(v1alpha1.ReasonSecretNotWritten, "the former connection secret %q cannot be deleted: %v; delete it, or lift what forbids that", former, err)
+			return notready.Because(v1alpha1.ReasonSecretNotWritten, "the former connection secret %q cannot be deleted: %v; delete it, or lift what forbids that", former, err)
 		}
 		binding.ConnectionSecret = ""
 	}
@@ -65,7 +66,7 @@ func (s *Session) publish(ctx context.Context, kube client.Writer, details map[s
 		binding.ConnectionSecret = name
 		return nil
 	}
-	return cmp.Or(AsNotReady(err), Because(v1alpha1.ReasonSecretNotWritten,
+	return cmp.Or(notready.Of(err), notready.Because(v1alpha1.ReasonSecretNotWritten,
 		"the connection secret %q cannot be written, and may be out of date: %v; delete it if it is immutable, lift the quota or policy that refuses it, or name another in writeConnectionSecretToRef", name, err))
 }
 
@@ -92,7 +93,7 @@ func (s *Session) writeSecret(ctx context.Context, kube client.Writer, name stri
 	case err != nil:
 		return err
 	case !s.mayWrite(current):
-		return Invalid("writeConnectionSecretToRef: Secret %q is not this resource's connection secret, and is left as it is; delete it, or choose another name", name)
+		return notready.Invalid("writeConnectionSecretToRef: Secret %q is not this resource's connection secret, and is left as it is; delete it, or choose another name", name)
 	default:
 		data, owners := wanted.Data, wanted.OwnerReferences
 		for key := range current.Data {

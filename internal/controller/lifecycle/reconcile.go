@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
@@ -108,7 +109,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	config := ""
 	if ref := stored.GetProviderConfigReference(); ref != nil {
-		config = ConfigName(req.Namespace, *ref)
+		config = hosts.ConfigName(req.Namespace, *ref)
 	}
 	taken, queued := r.slots.take(config, t, urgencyOf(stored, t))
 	if !queued || t.generation != stored.GetGeneration() {

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -34,7 +35,7 @@ func Resolve[R Resource](ctx context.Context, s *Session, field string, ref *v1a
 	kind := reflect.TypeFor[R]().Elem().Name()
 	found, err := s.resolve(ctx, kind, field, ref, selector)
 	if apimeta.IsNoMatchError(err) {
-		err = Waiting("%s: the kind %s is not installed; activate its ManagedResourceDefinition, or give the plain libvirt name", field, kind)
+		err = notready.Waiting("%s: the kind %s is not installed; activate its ManagedResourceDefinition, or give the plain libvirt name", field, kind)
 	}
 	if err != nil {
 		return target, "", err
@@ -55,7 +56,7 @@ func (s *Session) resolve(ctx context.Context, kind, field string, ref *v1alpha1
 	s.WakeOn(wake.Resource(kind, key.Namespace, key.Name))
 	target, err := s.get(ctx, kind, key)
 	if kerrors.IsNotFound(err) {
-		return nil, Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, key.Name, key.Namespace)
+		return nil, notready.Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, key.Name, key.Namespace)
 	}
 	if err != nil {
 		return nil, err
@@ -64,15 +65,15 @@ func (s *Session) resolve(ctx context.Context, kind, field string, ref *v1alpha1
 	identity, ready := target.GetBinding().Identity, target.GetCondition(xpv2.TypeReady)
 	switch {
 	case identity == nil || ready.Reason == v1alpha1.ReasonConflict:
-		return nil, Waiting("%s: %s %q is not Ready%s", field, kind, key.Name, explain(ready))
+		return nil, notready.Waiting("%s: %s %q is not Ready%s", field, kind, key.Name, explain(ready))
 	case meta.WasDeleted(target) && s.resource.GetBinding().Identity == nil:
-		return nil, Waiting("%s: %s %q is being deleted and takes no new users; create it again once it is gone", field, kind, key.Name)
+		return nil, notready.Waiting("%s: %s %q is being deleted and takes no new users; create it again once it is gone", field, kind, key.Name)
 	case sameHost(*identity, s.identity()):
 		return target, nil
 	case *target.GetProviderConfigReference() == *s.resource.GetProviderConfigReference():
-		return nil, Waiting("%s: %s %q was last seen on another host%s", field, kind, key.Name, explain(ready))
+		return nil, notready.Waiting("%s: %s %q was last seen on another host%s", field, kind, key.Name, explain(ready))
 	default:
-		return nil, Invalid("%s: %s %q is on another host, %s at %s; refer to one on %s", field, kind, key.Name, identity.Hostname, identity.Address, s.Conn.Address())
+		return nil, notready.Invalid("%s: %s %q is on another host, %s at %s; refer to one on %s", field, kind, key.Name, identity.Hostname, identity.Address, s.Conn.Address())
 	}
 }
 
@@ -108,9 +109,9 @@ func (s *Session) choose(ctx context.Context, kind, field string, selector v1alp
 	case err != nil:
 		return "", err
 	case len(names) == 0:
-		return "", Waiting("%s: the selector matches no %s in namespace %s; create or label one", field, kind, s.Owner.Namespace)
+		return "", notready.Waiting("%s: the selector matches no %s in namespace %s; create or label one", field, kind, s.Owner.Namespace)
 	case len(names) > 1:
-		return "", Invalid("%s: the selector must match exactly one %s, and matches %s; narrow it, or refer to one by name", field, kind, List(names))
+		return "", notready.Invalid("%s: the selector must match exactly one %s, and matches %s; narrow it, or refer to one by name", field, kind, notready.List(names))
 	}
 	binding.Selections = slices.DeleteFunc(binding.Selections, func(made v1alpha1.Selection) bool { return made.Field == field })
 	binding.Selections = append(binding.Selections, v1alpha1.Selection{Field: field, Selector: digest, Name: names[0]})

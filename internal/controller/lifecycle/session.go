@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -10,15 +11,19 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
+	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
-// Session is one look at one resource, with its host connected.
-//
-// Background work may keep using Host, Owner, Name, Options, Log, Lock, LockShared, Announce and Wake; not the rest.
+// Session is the state of one reconcile of one resource. It ends with that reconcile, so background work takes
+// the Host and the Waiter, and never the Session.
 type Session struct {
-	Host
+	hosts.Host
 	Owner owner.Owner
 	// Name is the object's name in libvirt.
 	Name    string
@@ -31,9 +36,10 @@ type Session struct {
 	resource Resource
 	waiter   *wake.Waiter
 	recorder event.Recorder
-	wokenAt  time.Time
+	// wokenAt is the time of the last event or edit. A reading that is taken afresh is newer than this.
+	wokenAt time.Time
 
-	ready     *NotReady
+	ready     *notready.State
 	wakeAfter time.Duration
 	// ours is set once Judge has found the object to be this resource's to work on.
 	ours bool
@@ -48,10 +54,14 @@ func (s *Session) Deleting() bool {
 	return meta.WasDeleted(s.resource)
 }
 
-// SinceWoken is the age that a cached reading may have before something is deleted or restarted on its word.
-// A younger one shows all that was done before the request that led here, and resources that queue up still share it.
-func (s *Session) SinceWoken() time.Duration {
-	return time.Since(s.wokenAt)
+// Volumes is the host's storage as this reconcile sees it.
+func (s *Session) Volumes() storage.View {
+	return s.Storage.View(s.Owner, s.wokenAt, s.waiter.On)
+}
+
+// Domains gives every domain of the host, whoever made it. The result is shared; do not change it.
+func (s *Session) Domains(ctx context.Context, level fresh.Level) ([]*inventory.Domain, error) {
+	return s.Inventory.Domains(ctx, level, s.wokenAt)
 }
 
 // Allows says whether the management policies allow an action.
@@ -69,7 +79,7 @@ func onlyObserves(r Resource) bool {
 }
 
 // SetReady makes Ready false although Observe succeeds, so that Update still runs: for Importing or WaitingForAddress, say.
-func (s *Session) SetReady(state *NotReady) {
+func (s *Session) SetReady(state *notready.State) {
 	s.ready = state
 }
 
@@ -108,17 +118,12 @@ func (s *Session) WakeAfter(d time.Duration) {
 	}
 }
 
-// Wake reconciles the resource again as soon as possible.
-func (s *Session) Wake() {
-	s.waiter.Wake()
+// Waiter wakes the resource. It stays valid after the reconcile.
+func (s *Session) Waiter() *wake.Waiter {
+	return s.waiter
 }
 
 // Announce wakes all others that wait on the topic.
 func (s *Session) Announce(topic wake.Topic) {
 	s.waiter.Announce(topic)
-}
-
-// Hub is for background work that outlives the session and announces to everyone.
-func (s *Session) Hub() *wake.Hub {
-	return s.runtime.Hub
 }

@@ -10,8 +10,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/watched"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
+	"github.com/providerlibvirt/provider-libvirt/internal/watched"
 )
 
 // Secret reads and watches a Secret in the resource's namespace. The result is shared; do not change it.
@@ -55,15 +56,15 @@ func (s *Session) secret(ctx context.Context, name string) (*corev1.Secret, erro
 // waitToRead makes any failure to read a state to wait in, which leaves a machine free to stop.
 func (s *Session) waitToRead(err error, field, kind, name string) error {
 	if kerrors.IsNotFound(err) {
-		return Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, name, s.Owner.Namespace)
+		return notready.Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, name, s.Owner.Namespace)
 	}
-	return Waiting("%s: %v; check the %s's name, and that the provider may read it", field, err, kind)
+	return notready.Waiting("%s: %v; check the %s's name, and that the provider may read it", field, err, kind)
 }
 
 func pick(data map[string][]byte, field, kind string, ref v1alpha1.KeyReference) ([]byte, error) {
 	value, ok := data[ref.Key]
 	if !ok {
-		return nil, Waiting("%s: %s %q has no key %q (it has: %s); add the key, or name another", field, kind, ref.Name, ref.Key, List(slices.Sorted(maps.Keys(data))))
+		return nil, notready.Waiting("%s: %s %q has no key %q (it has: %s); add the key, or name another", field, kind, ref.Name, ref.Key, notready.List(slices.Sorted(maps.Keys(data))))
 	}
 	return value, nil
 }

@@ -2,6 +2,7 @@ package network
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -9,17 +10,19 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
-	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
+	"github.com/providerlibvirt/provider-libvirt/internal/networks"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 )
 
 type external struct {
-	s  *lifecycle.Session
+	*lifecycle.Session
 	cr *v1alpha1.Network
 
-	view      *View
+	view      *networks.View
 	standing  lifecycle.Standing
 	autostart bool
 	declared  *networkxml.Declaration
@@ -37,42 +40,42 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	if err != nil {
 		return lifecycle.Observation{}, err
 	}
-	if e.s.Deleting() {
+	if e.Deleting() {
 		return lifecycle.Observation{Exists: true}, e.checkUnused(ctx)
 	}
-	if e.autostart, err = e.s.Conn.NetworkAutostart(ctx, e.view.Object); err != nil {
+	if e.autostart, err = e.Conn.NetworkAutostart(ctx, e.view.Object); err != nil {
 		return lifecycle.Observation{}, err
 	}
 	e.cr.Status.AtProvider = observe(e.view.Network, e.autostart)
-	observation := lifecycle.Observation{Exists: true, Details: details(e.s.Name, e.cr.Status.AtProvider)}
+	observation := lifecycle.Observation{Exists: true, Details: details(e.Name, e.cr.Status.AtProvider)}
 	if err := e.makePlan(); err != nil {
 		return observation, err
 	}
 	e.reportPending()
 
-	if !e.s.Allows(xpv2.ManagementActionUpdate) {
+	if !e.Allows(xpv2.ManagementActionUpdate) {
 		observation.UpToDate = true
 		if e.view.Live == nil {
-			return observation, lifecycle.Waiting("network %q is not running, and managementPolicies do not allow Update; start it on the host", e.s.Name)
+			return observation, notready.Waiting("network %q is not running, and managementPolicies do not allow Update; start it on the host", e.Name)
 		}
 		return observation, nil
 	}
-	if err := e.weighRestart(ctx, inventory.Routine); err != nil {
+	if err := e.planRestart(ctx, fresh.Routine); err != nil {
 		return observation, err
 	}
-	observation.UpToDate = !e.mustDefine() && len(e.plan.Edits) == 0 && e.view.Live != nil && !e.restart && e.autostart == e.wantAutostart() && !e.doubtsDnsmasq()
+	observation.UpToDate = !e.mustDefine() && len(e.plan.Edits) == 0 && e.view.Live != nil && !e.restart && e.autostart == e.wantAutostart() && !e.Networks.DnsmasqCheckDue(e.Name)
 	return observation, nil
 }
 
 // look reads the network, and judges whose it is.
 func (e *external) look(ctx context.Context) (err error) {
-	if e.view, err = Read(ctx, e.s.Conn, e.s.Name); err != nil {
+	if e.view, err = e.Networks.Read(ctx, e.Name, fresh.Afresh); err != nil {
 		return err
 	}
-	if e.view.recordErr != nil {
-		return fmt.Errorf("network %q: %w", e.s.Name, e.view.recordErr)
+	if e.view.RecordErr != nil {
+		return fmt.Errorf("network %q: %w", e.Name, e.view.RecordErr)
 	}
-	e.standing, err = e.s.Judge(ctx, e.view.record.GetOwner())
+	e.standing, err = e.Judge(ctx, e.view.Record.GetOwner())
 	return err
 }
 
@@ -80,16 +83,16 @@ func (e *external) makePlan() (err error) {
 	var last *networkxml.State
 	inherited := e.view.Stored.Inherit()
 	if e.standing == lifecycle.Ours {
-		last = &e.view.record.State
+		last = &e.view.Record.State
 		inherited = last.Inherited
 	}
-	if e.declared, err = networkxml.Render(e.s.Name, e.view.Stored.UUID(), e.cr.Spec.ForProvider, inherited); err == nil {
+	if e.declared, err = networkxml.Render(e.Name, e.view.Stored.UUID(), e.cr.Spec.ForProvider, inherited); err == nil {
 		e.plan, err = e.declared.Plan(e.view.Network, last)
 	}
 	if err != nil {
-		e.s.WakeOn(Freed(e.s.Conn, e.s.Name))
+		e.WakeOn(e.Networks.Freed(e.Name))
 	}
-	return verdict(err)
+	return asState(err)
 }
 
 func (e *external) mustDefine() bool {
@@ -102,13 +105,13 @@ func (e *external) wantAutostart() bool {
 }
 
 func (e *external) Create(ctx context.Context) error {
-	declared, err := networkxml.Render(e.s.Name, e.s.Owner.UUID(), e.cr.Spec.ForProvider, nil)
+	declared, err := networkxml.Render(e.Name, e.Owner.UUID(), e.cr.Spec.ForProvider, nil)
 	if err != nil {
-		return verdict(err)
+		return asState(err)
 	}
 	plan, err := declared.Plan(networkxml.Network{}, nil)
 	if err != nil {
-		return verdict(err)
+		return asState(err)
 	}
 	return e.define(ctx, plan.Merged, plan.State, nil)
 }
@@ -124,7 +127,7 @@ func (e *external) Update(ctx context.Context) error {
 		}
 	}
 	if e.autostart != e.wantAutostart() {
-		if err := e.s.Conn.SetNetworkAutostart(ctx, e.view.Object, !e.autostart); err != nil {
+		if err := e.Conn.SetNetworkAutostart(ctx, e.view.Object, !e.autostart); err != nil {
 			return err
 		}
 	}
@@ -133,8 +136,8 @@ func (e *external) Update(ctx context.Context) error {
 		return e.start(ctx)
 	case e.restart:
 		return e.restartIfIdle(ctx)
-	case e.doubtsDnsmasq():
-		return e.checkDnsmasq(ctx)
+	case e.Networks.DnsmasqCheckDue(e.Name):
+		return e.Networks.CheckDnsmasq(ctx, e.view)
 	default:
 		return nil
 	}
@@ -142,7 +145,7 @@ func (e *external) Update(ctx context.Context) error {
 
 // converge plans again under the lock, since a domain may have reserved an address since Observe.
 func (e *external) converge(ctx context.Context) error {
-	unlock, err := e.s.Lock(ctx, entriesLock(e.s.Name))
+	unlock, err := e.Networks.LockEntries(ctx, e.Name)
 	if err != nil {
 		return err
 	}
@@ -158,14 +161,14 @@ func (e *external) converge(ctx context.Context) error {
 			return err
 		}
 	}
-	return Changes{live: e.plan.Edits}.apply(ctx, e.s, e.view)
+	return e.Networks.Apply(ctx, e.view, networks.Changes{Live: e.plan.Edits})
 }
 
 func (e *external) redefine(ctx context.Context) error {
 	if err := e.define(ctx, e.plan.Merged, e.plan.State, e.view.Stored); err != nil {
 		return err
 	}
-	after, err := Read(ctx, e.s.Conn, e.s.Name)
+	after, err := e.Networks.Read(ctx, e.Name, fresh.Afresh)
 	if err != nil {
 		return err
 	}
@@ -176,13 +179,13 @@ func (e *external) redefine(ctx context.Context) error {
 }
 
 func (e *external) define(ctx context.Context, definition *networkxml.Definition, state networkxml.State, earlier *networkxml.Definition) error {
-	xml, err := definition.XML(owner.NewRecord(e.s.Owner, state))
+	xml, err := definition.XML(owner.NewRecord(e.Owner, state))
 	if err != nil {
 		return err
 	}
 	if definition.Claims(earlier) {
 		// libvirt picks a bridge name as it defines, and can give two at once the same.
-		unlock, err := e.s.Lock(ctx, claimsLock)
+		unlock, err := e.Networks.LockSubnets(ctx)
 		if err != nil {
 			return err
 		}
@@ -191,21 +194,21 @@ func (e *external) define(ctx context.Context, definition *networkxml.Definition
 			return err
 		}
 	}
-	return e.s.Conn.DefineNetwork(ctx, xml)
+	return e.Conn.DefineNetwork(ctx, xml)
 }
 
 // checkApart does what libvirt does not: it starts a network inside another. With stopped, it also minds
 // the networks that their resources are about to start.
 func (e *external) checkApart(ctx context.Context, definition *networkxml.Definition, stopped bool) error {
-	names, err := e.s.Conn.NetworkNames(ctx)
+	names, err := e.Conn.NetworkNames(ctx)
 	if err != nil {
 		return err
 	}
 	for _, name := range names {
-		if name == e.s.Name {
+		if name == e.Name {
 			continue
 		}
-		other, err := Recall(ctx, e.s.Conn, name)
+		other, err := e.Networks.Read(ctx, name, fresh.Routine)
 		if hypervisor.IsNotFound(err) {
 			continue
 		} else if err != nil {
@@ -214,12 +217,12 @@ func (e *external) checkApart(ctx context.Context, definition *networkxml.Defini
 		if other.Live != nil {
 			err = definition.CheckApart(other.Live)
 		}
-		if err == nil && stopped && other.record != nil {
+		if err == nil && stopped && other.Record != nil {
 			err = definition.CheckApart(other.Stored)
 		}
 		if err != nil {
-			e.s.WakeOnObject(hypervisor.KindNetwork, name)
-			return verdict(err)
+			e.WakeOnObject(hypervisor.KindNetwork, name)
+			return asState(err)
 		}
 	}
 	return nil
@@ -229,25 +232,25 @@ func (e *external) start(ctx context.Context) error {
 	if err := e.checkApart(ctx, e.view.Stored, false); err != nil {
 		return err
 	}
-	unlock, err := e.s.Lock(ctx, entriesLock(e.s.Name))
+	unlock, err := e.Networks.LockEntries(ctx, e.Name)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	err = e.s.Conn.StartNetwork(ctx, e.view.Object)
+	err = e.Conn.StartNetwork(ctx, e.view.Object)
 	switch {
 	case hypervisor.IsWrongState(err):
 		// Someone else was first. The next look tells.
 		return nil
 	case hypervisor.IsRefused(err):
-		return lifecycle.Because(v1alpha1.ReasonStartFailed, "network %q does not start: %v; correct the spec or the host, and it is tried again", e.s.Name, err)
+		return notready.Because(v1alpha1.ReasonStartFailed, "network %q does not start: %v; correct the spec or the host, and it is tried again", e.Name, err)
 	default:
 		return err
 	}
 }
 
 func (e *external) Delete(ctx context.Context) error {
-	unlock, err := e.s.Lock(ctx, useLock(e.s.Name))
+	unlock, err := e.Networks.LockUse(ctx, e.Name)
 	if err != nil {
 		return err
 	}
@@ -260,17 +263,28 @@ func (e *external) Delete(ctx context.Context) error {
 			return err
 		}
 	}
-	return hypervisor.IgnoreNotFound(e.s.Conn.UndefineNetwork(ctx, e.view.Object))
+	return hypervisor.IgnoreNotFound(e.Conn.UndefineNetwork(ctx, e.view.Object))
 }
 
 func (e *external) stop(ctx context.Context) error {
-	unlock, err := e.s.Lock(ctx, entriesLock(e.s.Name))
+	unlock, err := e.Networks.LockEntries(ctx, e.Name)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if err := e.s.Conn.StopNetwork(ctx, e.view.Object); !hypervisor.IsWrongState(err) {
+	if err := e.Conn.StopNetwork(ctx, e.view.Object); !hypervisor.IsWrongState(err) {
 		return hypervisor.IgnoreNotFound(err)
 	}
 	return nil
+}
+
+// asState gives the state in which a network waits when it cannot be as declared.
+func asState(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ok := errors.AsType[*networkxml.ConflictError](err); ok {
+		return notready.Conflict("%v", err)
+	}
+	return notready.Invalid("%v", err)
 }

@@ -1,4 +1,4 @@
-// Package network reconciles Networks, and lets domains read networks, keep them running and reserve on them.
+// Package network is the controller of Network.
 package network
 
 import (
@@ -11,6 +11,6 @@ import (
 // Setup adds the Network controller.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, cr *v1alpha1.Network) lifecycle.External {
-		return &external{s: s, cr: cr}
+		return &external{Session: s, cr: cr}
 	})
 }

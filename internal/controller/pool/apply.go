@@ -5,10 +5,11 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
+	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
@@ -33,9 +34,9 @@ func (e *external) define(ctx context.Context, xml string) error {
 	case !hypervisor.IsRefused(err):
 		return err
 	case hypervisor.IsPoolConflict(err):
-		return lifecycle.Conflict("pool %q would share its storage with another (%v); choose another path or source, or use that pool by its name", e.Name, err)
+		return notready.Conflict("pool %q would share its storage with another (%v); choose another path or source, or use that pool by its name", e.Name, err)
 	default:
-		return lifecycle.Invalid("libvirt refuses pool %q: %v", e.Name, err)
+		return notready.Invalid("libvirt refuses pool %q: %v", e.Name, err)
 	}
 }
 
@@ -121,7 +122,7 @@ func (e *external) run(ctx context.Context) error {
 		e.state.MakeFolder = false
 		return e.save(ctx)
 	}
-	unlock, err := e.Lock(ctx, volume.PoolLock(e.Name))
+	unlock, err := e.Locks.Lock(ctx, storage.PoolLock(e.Name))
 	if err != nil {
 		return err
 	}
@@ -158,9 +159,9 @@ func (e *external) start(ctx context.Context) error {
 	}
 	switch {
 	case isDir && !e.state.MakeFolder && hypervisor.IsSystemError(err):
-		return lifecycle.Because(v1alpha1.ReasonStorageMissing, "pool %q does not start: %v; mount its storage. %s", e.Name, err, mount.WayOut)
+		return notready.Because(v1alpha1.ReasonStorageMissing, "pool %q does not start: %v; mount its storage. %s", e.Name, err, mount.WayOut)
 	case hypervisor.IsRefused(err):
-		return lifecycle.Because(v1alpha1.ReasonStartFailed, "pool %q does not start: %v; check its path and source on the host, which the provider never formats", e.Name, err)
+		return notready.Because(v1alpha1.ReasonStartFailed, "pool %q does not start: %v; check its path and source on the host, which the provider never formats", e.Name, err)
 	case err != nil:
 		return err
 	}

@@ -12,7 +12,9 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 )
 
@@ -20,7 +22,6 @@ type external struct {
 	*lifecycle.Session
 	resource *v1alpha1.Pool
 	spec     v1alpha1.PoolParameters
-	pauses   *pauses
 
 	// What Observe found. The pool and the record are nil where the host has none.
 	pool     *hypervisor.Pool
@@ -55,7 +56,7 @@ func (e *external) Observe(ctx context.Context) (observation lifecycle.Observati
 	}
 	if e.standing == lifecycle.ReadOnly {
 		if e.pool != nil && !e.pool.Active {
-			e.SetReady(lifecycle.Because(v1alpha1.ReasonWaitingForDependency, "pool %q is not active, and this resource only observes it; start it with virsh pool-start", e.Name))
+			e.SetReady(notready.Because(v1alpha1.ReasonWaitingForDependency, "pool %q is not active, and this resource only observes it; start it with virsh pool-start", e.Name))
 		}
 		return lifecycle.Observation{Exists: e.pool != nil, UpToDate: true, Details: e.details()}, nil
 	}
@@ -79,8 +80,8 @@ func (e *external) settled() bool {
 		recorded.Definition != "" && recorded.Baseline.Equal(e.merge.Baseline)
 }
 
-func (e *external) read(ctx context.Context) error {
-	if err := e.readRecord(ctx); err != nil {
+func (e *external) read(ctx context.Context) (err error) {
+	if e.record, err = records.OfPool[state](e.Name).Read(ctx, e.Conn); err != nil {
 		return err
 	}
 	return e.readPool(ctx)
@@ -129,7 +130,7 @@ func (e *external) logsIn() bool {
 func (e *external) render(ctx context.Context) (err error) {
 	facts := storagexml.PoolFacts{Name: e.Name, UUID: e.state.UUID, SecretUUID: e.secretUUID(), AdoptedType: e.state.AdoptedType}
 	if e.declared, err = storagexml.Pool(e.spec, facts); err != nil {
-		return lifecycle.Invalid("%v", err)
+		return notready.Invalid("%v", err)
 	}
 	if !e.logsIn() {
 		return nil
@@ -140,7 +141,7 @@ func (e *external) render(ctx context.Context) (err error) {
 	}
 	login, password, err := storagexml.PoolSecret(e.spec.Type, facts, value)
 	if err != nil {
-		return lifecycle.Invalid("%v", err)
+		return notready.Invalid("%v", err)
 	}
 	current, err := e.Conn.PoolPassword(ctx, facts.SecretUUID)
 	if err == nil && !bytes.Equal(current, password) {
@@ -176,12 +177,12 @@ func (e *external) checkStays(observed *etree.Element) error {
 	earlier, _ := drift.Parse(e.state.Baseline.Declared)
 	for field, part := range map[string]string{"type": "@type", "path": "target/path"} {
 		if e.changes("/pool/"+part) && drift.Value(e.declared, part) != drift.Value(earlier, part) {
-			return lifecycle.Invalid("pool %q has %s %s, not %s, and its volumes would not move; create the resource again with that %s, or with none",
+			return notready.Invalid("pool %q has %s %s, not %s, and its volumes would not move; create the resource again with that %s, or with none",
 				e.Name, field, drift.Value(observed, part), drift.Value(e.declared, part), field)
 		}
 	}
 	if e.standing == lifecycle.Adopting && slices.ContainsFunc([]string{"device", "host", "dir", "name"}, func(part string) bool { return e.changes("/pool/source/" + part) }) {
-		return lifecycle.Invalid("source differs from that of pool %q on the host; copy it from virsh pool-dumpxml, or leave type and source out", e.Name)
+		return notready.Invalid("source differs from that of pool %q on the host; copy it from virsh pool-dumpxml, or leave type and source out", e.Name)
 	}
 	return nil
 }

@@ -2,11 +2,11 @@ package pool
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
@@ -30,29 +30,13 @@ type state struct {
 	mount.Recorded
 }
 
-func (e *external) readRecord(ctx context.Context) error {
-	id := owner.PoolRecordUUID(e.Name)
-	text, err := e.Conn.ReadRecord(ctx, id)
-	if err != nil {
-		return err
-	}
-	if e.record, err = owner.Decode[state](text); err != nil {
-		return fmt.Errorf("pool %q, libvirt secret %s: %w", e.Name, id, err)
-	}
-	return nil
-}
-
 // save writes the state, unless the host has it already.
 func (e *external) save(ctx context.Context) error {
 	record := owner.NewRecord(e.Owner, e.state)
 	if reflect.DeepEqual(record, e.record) {
 		return nil
 	}
-	text, err := record.Encode()
-	if err != nil {
-		return err
-	}
-	if err := e.Conn.WriteRecord(ctx, owner.PoolRecordUUID(e.Name), text); err != nil {
+	if err := records.OfPool[state](e.Name).Write(ctx, e.Conn, record); err != nil {
 		return err
 	}
 	e.record = record

@@ -10,8 +10,7 @@ import (
 
 // Setup adds the controller of Pool.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
-	pauses := &pauses{}
 	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, resource *v1alpha1.Pool) lifecycle.External {
-		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider, pauses: pauses}
+		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider}
 	})
 }

@@ -6,18 +6,13 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
 )
 
-const (
-	// A measurement that takes longer than slowMeasurement is followed by a pause of measurementPause times as long, since it holds the pool's lock.
-	slowMeasurement  = time.Second
-	measurementPause = 100
-
-	// lostPoll is how soon a pool with replaced storage looks again whether its volumes are known to be lost.
-	lostPoll = 10 * time.Second
-)
+// lostPoll is how soon a pool with replaced storage looks again whether its volumes are known to be lost.
+const lostPoll = 10 * time.Second
 
 // checkStorage brings a running pool's figures up to date, and returns StorageMissing if its folder is only a mount point.
 func (e *external) checkStorage(ctx context.Context) error {
@@ -27,12 +22,12 @@ func (e *external) checkStorage(ctx context.Context) error {
 	if e.pool == nil || !e.pool.Active || !storagexml.HoldsFiles(e.pool.Definition) || e.accepts() {
 		return nil
 	}
-	finding, err := mount.Look(ctx, e.Conn, e.Kube, e.pool)
+	finding, err := e.Storage.Mounts.Look(ctx, e.pool)
 	if err != nil {
 		return err
 	}
 	if finding.Problem != "" {
-		return lifecycle.Because(v1alpha1.ReasonStorageMissing, "%s", finding.Problem)
+		return notready.Because(v1alpha1.ReasonStorageMissing, "%s", finding.Problem)
 	}
 	if size := storagexml.PoolCapacity(e.pool.Definition); !mount.SameSize(size, e.state.Size) {
 		e.state.Size = size
@@ -43,31 +38,20 @@ func (e *external) checkStorage(ctx context.Context) error {
 	return nil
 }
 
-// measure refreshes a pool whose use changes as guests write, which libvirt does not notice by itself.
-// It leaves out the others also because a refresh that fails stops the pool, and so deactivates their devices.
 func (e *external) measure(ctx context.Context) error {
-	if e.pool == nil || !e.pool.Active || !isThin(e.pool.Definition.Type) || !e.pauses.over(e.Conn.Key(), e.Name) {
+	if e.pool == nil {
 		return nil
 	}
-	started := time.Now()
-	if _, err := e.Conn.MeasurePool(ctx, e.pool); err != nil {
+	if done, err := e.Storage.Measure(ctx, e.pool); !done {
 		return err
-	}
-	if took := time.Since(started); took > slowMeasurement {
-		e.pauses.start(e.Conn.Key(), e.Name, measurementPause*took)
 	}
 	// The folder's permissions are measured too, and are part of the settings.
 	return e.readPool(ctx)
 }
 
-func isThin(poolType string) bool {
-	kind := storagexml.BackendOf(poolType).Kind
-	return kind == storagexml.File || kind == storagexml.Network || poolType == string(v1alpha1.PoolZFS)
-}
-
 // allowFolder lets a pool that is new to this resource have its folder made, unless volumes should be in it already.
 func (e *external) allowFolder(ctx context.Context) error {
-	expects, err := mount.Expects(ctx, e.Conn, e.Kube, e.Name)
+	expects, err := e.Storage.Mounts.Expects(ctx, e.Name)
 	e.state.MakeFolder = !expects
 	return err
 }

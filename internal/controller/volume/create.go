@@ -9,9 +9,9 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/image"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
@@ -69,7 +69,7 @@ func (e *external) Create(ctx context.Context) error {
 
 func (e *external) createOverlay(ctx context.Context, m *storage.Maker) error {
 	const field = "backingStore"
-	base, _, err := locate(ctx, e.Session, field, *e.spec.BackingStore)
+	base, _, err := e.ResolveVolume(ctx, field, *e.spec.BackingStore)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (e *external) createOverlay(ctx context.Context, m *storage.Maker) error {
 }
 
 func (e *external) startClone(ctx context.Context, m *storage.Maker) error {
-	original, _, err := locate(ctx, e.Session, "cloneFrom", *m.Spec().CloneFrom)
+	original, _, err := e.ResolveVolume(ctx, "cloneFrom", *m.Spec().CloneFrom)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (e *external) startImport(m *storage.Maker) error {
 	access := image.Access{Guard: e.Options.DenyNetworks, Dir: e.Options.ImageDir, Proxy: environmentProxy}
 	if e.Namespaced {
 		if strings.HasPrefix(source.URL, "file:") {
-			return lifecycle.Invalid("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(source.URL))
+			return notready.Invalid("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(source.URL))
 		}
 		access.Dir = ""
 	}

@@ -8,7 +8,9 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
@@ -33,10 +35,6 @@ var (
 	settled  = lifecycle.Observation{Exists: true, UpToDate: true}
 	outdated = lifecycle.Observation{Exists: true}
 )
-
-func viewOf(s *lifecycle.Session) storage.View {
-	return storage.For(s.Host, s.Owner, s)
-}
 
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	// The job comes first: had it ended after the record was read, a finished volume would look abandoned.
@@ -95,9 +93,9 @@ func (e *external) find(ctx context.Context) (id hypervisor.VolumeID, record *st
 	id = hypervisor.VolumeID{Pool: cmp.Or(e.spec.Pool, e.resource.Status.AtProvider.Pool), Name: e.Name}
 	if id.Pool == "" {
 		// To miss the record of a deleting resource would leave its volume for good.
-		freshness := storage.Routine
+		freshness := fresh.Routine
 		if e.Deleting() {
-			freshness = storage.Afresh
+			freshness = fresh.Afresh
 		}
 		known, found, err := e.storage.Find(ctx, e.Name, e.spec, freshness)
 		if err != nil {
@@ -127,10 +125,10 @@ func (e *external) find(ctx context.Context) (id hypervisor.VolumeID, record *st
 func (e *external) lost() error {
 	id, host := e.volume.ID, e.Conn.Facts().Hostname
 	if e.volume.Facts == nil {
-		return lifecycle.Lost("volume %s was complete and is gone from %s; put it back and run virsh pool-refresh %s, or delete this resource and create it again for a new volume",
+		return notready.Lost("volume %s was complete and is gone from %s; put it back and run virsh pool-refresh %s, or delete this resource and create it again for a new volume",
 			id, host, id.Pool)
 	}
-	return lifecycle.Lost("volume %s on %s was complete, and part of it is missing: %v; finish putting it back, or, to keep it as it is, run %s and adopt it",
+	return notready.Lost("volume %s on %s was complete, and part of it is missing: %v; finish putting it back, or, to keep it as it is, run %s and adopt it",
 		id, host, e.volume.Cause, storage.ForgetCommand(id))
 }
 
@@ -139,12 +137,12 @@ func (e *external) checkMayDiscard(standing lifecycle.Standing) error {
 	id, record := e.volume.ID, e.volume.Record
 	switch {
 	case record == nil:
-		return lifecycle.Waiting("volume %s is still being filled: %v", id, e.volume.Cause)
+		return notready.Waiting("volume %s is still being filled: %v", id, e.volume.Cause)
 	case standing == lifecycle.ReadOnly:
-		return lifecycle.Because(v1alpha1.ReasonImporting, "volume %s is still being filled by %s", id, record.Owner)
+		return notready.Because(v1alpha1.ReasonImporting, "volume %s is still being filled by %s", id, record.Owner)
 	case e.adopts() && !record.State.Watermarked:
 		e.keepAdoptUnused()
-		return lifecycle.Conflict("volume %s may be what an interrupted attempt left, or what somebody has put there since; to make it again, remove the annotation %s, and to adopt it as it is, run %s",
+		return notready.Conflict("volume %s may be what an interrupted attempt left, or what somebody has put there since; to make it again, remove the annotation %s, and to adopt it as it is, run %s",
 			id, v1alpha1.AnnotationAdopt, storage.ForgetCommand(id))
 	}
 	return nil
@@ -167,12 +165,12 @@ func (e *external) observeFinished(ctx context.Context, standing lifecycle.Stand
 	case vol.State == storage.Foreign && record != nil:
 		return outdated, nil
 	case record == nil && declared == storagexml.Qcow2 && facts.Misread():
-		return absent, lifecycle.Invalid("volume %s is %s, not qcow2; create the resource again without format", vol.ID, facts.Probed)
+		return absent, notready.Invalid("volume %s is %s, not qcow2; create the resource again without format", vol.ID, facts.Probed)
 	case declared != "" && declared != storagexml.DiskFormat(facts.Format):
-		return absent, lifecycle.Invalid("volume %s is %s, not %s; create the resource again without format", vol.ID, facts.Format, declared)
+		return absent, notready.Invalid("volume %s is %s, not %s; create the resource again without format", vol.ID, facts.Format, declared)
 	// A volume that once met its declared capacity and was then grown by hand is in order.
 	case standing != lifecycle.ReadOnly && capacity != 0 && facts.Capacity > capacity+roundingSlack && (record == nil || record.State.Capacity != capacity):
-		return absent, lifecycle.Invalid("volume %s holds %s, more than capacity %s, and is never shrunk; raise capacity, or leave it out",
+		return absent, notready.Invalid("volume %s holds %s, more than capacity %s, and is never shrunk; raise capacity, or leave it out",
 			vol.ID, storagexml.Size(facts.Capacity), e.spec.Capacity)
 	case standing != lifecycle.ReadOnly && ptr.Deref(e.spec.Wipe, false):
 		if err := e.storage.CheckWipe(ctx, vol.ID.Pool); err != nil {
@@ -181,7 +179,7 @@ func (e *external) observeFinished(ctx context.Context, standing lifecycle.Stand
 	}
 	// An overlay is of no use without its bases. It is still adopted meanwhile, so that they stay held.
 	if _, err := e.storage.Bases(ctx, "its base", *facts); err != nil {
-		state := lifecycle.AsNotReady(err)
+		state := notready.Of(err)
 		if state == nil || hypervisor.IsUnreachable(err) {
 			return absent, err
 		}

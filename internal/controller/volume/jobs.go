@@ -13,6 +13,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/image"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
@@ -28,10 +29,10 @@ func (e *external) start(j *storage.Job, work func(context.Context) error) {
 
 // wakeAll wakes the resource, and all that wait for its volume.
 func (e *external) wakeAll(j *storage.Job) func() {
-	s := e.Session
+	waiter, topic := e.Waiter(), wake.Object(e.Conn.Key(), hypervisor.KindVolume, j.ID.Name)
 	return func() {
-		s.Wake()
-		s.Announce(wake.Object(s.Conn.Key(), hypervisor.KindVolume, j.ID.Name))
+		waiter.Wake()
+		waiter.Announce(topic)
 	}
 }
 
@@ -50,16 +51,16 @@ func (e *external) holdBack(last *storage.Job) error {
 		return nil
 	}
 	e.WakeAfter(time.Until(last.RetryAt))
-	if state := lifecycle.AsNotReady(last.Err); state != nil {
+	if state := notready.Of(last.Err); state != nil {
 		return state
 	}
 	switch {
 	case image.IsUnusable(last.Err):
-		return lifecycle.Invalid("%s: %v", last.From, last.Err)
+		return notready.Invalid("%s: %v", last.From, last.Err)
 	case last.Kind == storage.WipeJob:
-		return lifecycle.Waiting("wiping volume %s failed, and is tried again after %s: %v; to delete it unwiped, set wipe: false", last.ID, last.Delay(), last.Err)
+		return notready.Waiting("wiping volume %s failed, and is tried again after %s: %v; to delete it unwiped, set wipe: false", last.ID, last.Delay(), last.Err)
 	default:
-		return lifecycle.Because(v1alpha1.ReasonImporting, "filling volume %s from %s failed, and is tried again after %s: %v", last.ID, last.From, last.Delay(), last.Err)
+		return notready.Because(v1alpha1.ReasonImporting, "filling volume %s from %s failed, and is tried again after %s: %v", last.ID, last.From, last.Delay(), last.Err)
 	}
 }
 
@@ -67,7 +68,7 @@ func (e *external) holdBack(last *storage.Job) error {
 func (e *external) observeJob(j *storage.Job) (lifecycle.Observation, error) {
 	j.OnDone(e.wakeAll(j))
 	if j.Kind == storage.WipeJob {
-		return settled, lifecycle.Waiting("volume %s is being wiped, and is deleted after that", j.ID)
+		return settled, notready.Waiting("volume %s is being wiped, and is deleted after that", j.ID)
 	}
 	if e.Deleting() || (e.spec.Source != nil && e.spec.Source.URL != j.URL) {
 		j.Stop()
@@ -77,9 +78,9 @@ func (e *external) observeJob(j *storage.Job) (lifecycle.Observation, error) {
 
 	switch {
 	case e.Deleting() && j.Kind == storage.CloneJob && !j.Queued():
-		return settled, lifecycle.InUse("volume %s cannot be removed yet, as libvirt is still copying to it", j.ID)
+		return settled, notready.InUse("volume %s cannot be removed yet, as libvirt is still copying to it", j.ID)
 	case e.Deleting():
-		return settled, lifecycle.Because(v1alpha1.ReasonImporting, "stopping the transfer into volume %s", j.ID)
+		return settled, notready.Because(v1alpha1.ReasonImporting, "stopping the transfer into volume %s", j.ID)
 	}
 	message := fmt.Sprintf("filling volume %s from %s", j.ID, j.From)
 	if j.Queued() {
@@ -88,7 +89,7 @@ func (e *external) observeJob(j *storage.Job) (lifecycle.Observation, error) {
 	if j.Earlier != nil {
 		message += fmt.Sprintf("; attempt %d, after: %v", j.Failures+1, j.Earlier)
 	}
-	e.SetReady(lifecycle.Because(v1alpha1.ReasonImporting, "%s", message))
+	e.SetReady(notready.Because(v1alpha1.ReasonImporting, "%s", message))
 	return settled, nil
 }
 

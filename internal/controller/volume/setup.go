@@ -1,4 +1,4 @@
-// Package volume is the controller of Volume, and tells the other kinds what they need to know of volumes.
+// Package volume is the controller of Volume.
 package volume
 
 import (
@@ -18,11 +18,11 @@ func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 	if err := metrics.Registry.Register(storage.ImportedBytes); err != nil {
 		return fmt.Errorf("register the import metric: %w", err)
 	}
-	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.Volume{}, baseIndex, baseKeys); err != nil {
+	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.Volume{}, storage.BaseIndex, storage.BaseKeys); err != nil {
 		return fmt.Errorf("index Volumes by their base: %w", err)
 	}
 	jobs := &storage.Jobs{}
 	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, resource *v1alpha1.Volume) lifecycle.External {
-		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider, jobs: jobs, storage: viewOf(s)}
+		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider, jobs: jobs, storage: s.Volumes()}
 	})
 }

@@ -1,8 +1,8 @@
 package mount
 
-// evidence is what is known of a pool's folder that has none of its finished volumes.
+// evidence is what is known of a pool's folder that has none of its complete volumes.
 type evidence struct {
-	// vanished counts the finished volumes that should be there, and are not known to be lost.
+	// vanished counts the complete volumes that should be there, and are not known to be lost.
 	vanished int
 	// empty says that the folder has no file at all.
 	empty bool

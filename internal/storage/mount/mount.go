@@ -1,6 +1,6 @@
 // Package mount tells a pool's storage from the empty mount point that stands in its place while it is not mounted.
 //
-// libvirt starts a pool on either, and shows no mounts. So the answer comes from which finished volumes are in the folder,
+// libvirt starts a pool on either, and shows no mounts. So the answer comes from which complete volumes are in the folder,
 // and from the size of its file system.
 package mount
 
@@ -18,7 +18,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
-	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 )
 
@@ -34,21 +34,36 @@ type Recorded struct {
 type Finding struct {
 	// Problem says why the storage counts as missing, and the way out. It is empty if the storage is there.
 	Problem string
-	// Vanished says that the folder has none of its finished volumes, and that some are not known to be lost.
+	// Vanished says that the folder has none of its complete volumes, and that some are not known to be lost.
 	Vanished bool
+}
+
+// Checker looks at the pools of one connection.
+type Checker struct {
+	conn *hypervisor.Conn
+	kube client.Reader
+
+	mu sync.Mutex
+	// sizes has the size of each pool, by name, whose storage was there at the last look.
+	sizes map[string]uint64
+}
+
+// NewChecker makes a Checker that reads Volumes from kube.
+func NewChecker(conn *hypervisor.Conn, kube client.Reader) *Checker {
+	return &Checker{conn: conn, kube: kube, sizes: map[string]uint64{}}
 }
 
 // Check returns a state to wait in unless the pool is active and has its storage.
 // It goes before a volume is created, and before one that is not there counts as lost or deleted.
-func Check(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, name string) error {
-	pool, err := conn.Pool(ctx, name)
+func (c *Checker) Check(ctx context.Context, name string) error {
+	pool, err := c.conn.Pool(ctx, name)
 	if hypervisor.IsNotFound(err) {
-		return notready.Waiting("there is no pool %q on %s; create it", name, conn.Facts().Hostname)
+		return notready.Waiting("there is no pool %q on %s; create it", name, c.conn.Facts().Hostname)
 	}
 	if err != nil {
 		return err
 	}
-	finding, err := Look(ctx, conn, kube, pool)
+	finding, err := c.Look(ctx, pool)
 	if finding.Problem != "" {
 		return notready.Waiting("%s", finding.Problem)
 	}
@@ -56,39 +71,31 @@ func Check(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, name 
 }
 
 // Look examines a pool's folder. A pool that has none is in order if it is active.
-func Look(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, pool *hypervisor.Pool) (Finding, error) {
+func (c *Checker) Look(ctx context.Context, pool *hypervisor.Pool) (Finding, error) {
 	if pool.Active && !storagexml.HoldsFiles(pool.Definition) {
 		return Finding{}, nil
 	}
-	w := hypervisor.Shared(conn, func() *watched { return &watched{sizes: map[string]uint64{}} })
-	l := look{conn: conn, kube: kube, pool: pool}
-	w.mu.Lock()
-	l.watchedSize, l.watched = w.sizes[pool.Name]
-	w.mu.Unlock()
+	l := look{Checker: c, pool: pool}
+	c.mu.Lock()
+	l.watchedSize, l.watched = c.sizes[pool.Name]
+	c.mu.Unlock()
 
 	finding, err := l.find(ctx)
-	w.mu.Lock()
-	defer w.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
 	case err != nil:
 	case finding.Problem == "":
-		w.sizes[pool.Name] = storagexml.PoolCapacity(l.pool.Definition)
+		c.sizes[pool.Name] = storagexml.PoolCapacity(l.pool.Definition)
 	case l.watched:
-		delete(w.sizes, pool.Name)
-		conn.AnnouncePool(pool.Name)
+		delete(c.sizes, pool.Name)
+		c.conn.AnnouncePool(pool.Name)
 	}
 	return finding, err
 }
 
-// watched has the size of each pool, by name, whose storage was there at the last look over a connection.
-type watched struct {
-	mu    sync.Mutex
-	sizes map[string]uint64
-}
-
 type look struct {
-	conn        *hypervisor.Conn
-	kube        client.Reader
+	*Checker
 	pool        *hypervisor.Pool
 	watched     bool
 	watchedSize uint64
@@ -130,13 +137,9 @@ func (l *look) weigh(ctx context.Context, gone []hypervisor.VolumeID) (Finding, 
 			return Finding{}, err
 		}
 	}
-	text, err := l.conn.ReadRecord(ctx, owner.PoolRecordUUID(l.pool.Name))
+	record, err := records.OfPool[Recorded](l.pool.Name).Read(ctx, l.conn)
 	if err != nil {
 		return Finding{}, err
-	}
-	record, err := owner.Decode[Recorded](text)
-	if err != nil {
-		return Finding{}, fmt.Errorf("pool %q: %w", l.pool.Name, err)
 	}
 
 	finding := Finding{Vanished: len(gone) > 0}
@@ -163,18 +166,18 @@ func (l *look) weigh(ctx context.Context, gone []hypervisor.VolumeID) (Finding, 
 // WayOut ends the message about the missing storage of a pool that has a Pool.
 const WayOut = "If it is gone for good, give the Pool the annotation " + v1alpha1.AnnotationStorageReplaced + " with a new value"
 
-// Expects says whether the host's records put finished volumes in a pool that are not known to be lost. The pool need not be active.
-func Expects(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, pool string) (expects bool, err error) {
-	err = eachFinished(ctx, conn, kube, pool, func(_ hypervisor.VolumeID, lost bool) (bool, error) {
+// Expects says whether the host's records put complete volumes in a pool that are not known to be lost. The pool need not be active.
+func (c *Checker) Expects(ctx context.Context, pool string) (expects bool, err error) {
+	err = c.eachComplete(ctx, pool, func(_ hypervisor.VolumeID, lost bool) (bool, error) {
 		expects = !lost
 		return expects, nil
 	})
 	return expects, err
 }
 
-// seekVolumes reads the pool's finished volumes until it has found one. Those known to be lost do not count as gone.
+// seekVolumes reads the pool's complete volumes until it has found one. Those known to be lost do not count as gone.
 func (l *look) seekVolumes(ctx context.Context) (gone []hypervisor.VolumeID, found bool, err error) {
-	err = eachFinished(ctx, l.conn, l.kube, l.pool.Name, func(id hypervisor.VolumeID, lost bool) (bool, error) {
+	err = l.eachComplete(ctx, l.pool.Name, func(id hypervisor.VolumeID, lost bool) (bool, error) {
 		_, err := l.conn.Volume(ctx, id)
 		if hypervisor.IsVolumeGone(err) {
 			if !lost {
@@ -191,30 +194,29 @@ func (l *look) seekVolumes(ctx context.Context) (gone []hypervisor.VolumeID, fou
 	return gone, found, err
 }
 
-// eachFinished visits the pool's volumes that are complete and have a resource, until visit says that it is done.
-func eachFinished(ctx context.Context, conn *hypervisor.Conn, kube client.Reader, pool string, visit func(id hypervisor.VolumeID, lost bool) (done bool, err error)) error {
+// eachComplete visits the pool's volumes that are complete and have a resource, until visit says that it is done.
+func (c *Checker) eachComplete(ctx context.Context, pool string, visit func(id hypervisor.VolumeID, lost bool) (done bool, err error)) error {
 	resources := &v1alpha1.VolumeList{}
-	if err := kube.List(ctx, resources, client.UnsafeDisableDeepCopy); err != nil && !apimeta.IsNoMatchError(err) {
+	if err := c.kube.List(ctx, resources, client.UnsafeDisableDeepCopy); err != nil && !apimeta.IsNoMatchError(err) {
 		return fmt.Errorf("list Volumes: %w", err)
 	}
 	for i := range resources.Items {
 		resource := &resources.Items[i]
 		identity := resource.Status.Identity
 		if identity == nil || cmp.Or(resource.Spec.ForProvider.Pool, resource.Status.AtProvider.Pool) != pool ||
-			(identity.Hostname != conn.Facts().Hostname && identity.HostUUID != conn.Facts().UUID) {
+			(identity.Hostname != c.conn.Facts().Hostname && identity.HostUUID != c.conn.Facts().UUID) {
 			continue
 		}
-		text, err := conn.ReadRecord(ctx, owner.VolumeRecordUUID(pool, identity.Name))
+		id := hypervisor.VolumeID{Pool: pool, Name: identity.Name}
+		record, err := records.OfVolume[struct{ Phase string }](id).ReadIfReadable(ctx, c.conn)
 		if err != nil {
 			return err
 		}
-		// A record that cannot be read is its own Volume's trouble.
-		record, _ := owner.Decode[struct{ Phase string }](text)
 		if record == nil || record.State.Phase != "Complete" {
 			continue
 		}
 		lost := resource.GetCondition(xpv2.TypeReady).Reason == v1alpha1.ReasonLost
-		if done, err := visit(hypervisor.VolumeID{Pool: pool, Name: identity.Name}, lost); done || err != nil {
+		if done, err := visit(id, lost); done || err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/bootconfig"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
 // source is a payload, and the pool that the spec names for it, if any.
@@ -64,12 +65,12 @@ func (r *sourceReader) add(next source, invalid error) {
 		return
 	}
 	if invalid != nil {
-		r.err = lifecycle.Invalid("%v", invalid)
+		r.err = notready.Invalid("%v", invalid)
 		return
 	}
 	for _, earlier := range r.sources {
 		if name := next.payload.FwCfgName; name != "" && name == earlier.payload.FwCfgName {
-			r.err = lifecycle.Invalid("ignition.fwCfgName %s is the entry that carries combustion.script; leave fwCfgName out", name)
+			r.err = notready.Invalid("ignition.fwCfgName %s is the entry that carries combustion.script; leave fwCfgName out", name)
 		}
 	}
 	r.sources = append(r.sources, next)

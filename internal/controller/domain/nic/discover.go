@@ -14,8 +14,10 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
+	"github.com/providerlibvirt/provider-libvirt/internal/guests"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/networks"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
 
@@ -35,7 +37,7 @@ func Discover(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m 
 	d := newDiscovery(s, cr, m)
 	interfaces, attachments := d.attachments(ctx)
 	if m.Live == nil {
-		d.guest.stopped()
+		d.guest.Stopped()
 	}
 	var findings []finding
 	var observations []v1alpha1.InterfaceObservation
@@ -69,7 +71,7 @@ type discovery struct {
 	s       *lifecycle.Session
 	cr      *v1alpha1.Domain
 	machine Machine
-	guest   *guest
+	guest   *guests.Guest
 	channel channelState
 	// failure is set when something could not be read, so that what was published must stand.
 	failure error
@@ -81,14 +83,14 @@ type finding struct {
 	address.Known
 	plugged bool
 	// view is of the libvirt network that the running guest is on, if any.
-	view *network.View
+	view *networks.View
 }
 
 func newDiscovery(s *lifecycle.Session, cr *v1alpha1.Domain, m Machine) *discovery {
-	d := &discovery{s: s, cr: cr, machine: m, guest: guestOf(s, m.UUID), channel: agentChannel(m.Live)}
+	d := &discovery{s: s, cr: cr, machine: m, guest: s.Guests.Guest(s.Owner, s.Name, m.UUID), channel: agentChannel(m.Live)}
 	if m.Live != nil {
-		s.WakeOn(d.guest.topic())
-		d.guest.running(ptr.Deref(m.Live.ID, 0), d.channel == channelConnected)
+		s.WakeOn(d.guest.Topic())
+		d.guest.Running(ptr.Deref(m.Live.ID, 0), d.channel == channelConnected)
 	}
 	return d
 }
@@ -112,19 +114,19 @@ func (d *discovery) learn(ctx context.Context, a attachment) finding {
 	f := finding{attachment: a}
 	device, plugged := nicxml.Find(nicxml.Devices(d.machine.Live), a.id.MAC)
 	if f.plugged = plugged; !plugged {
-		d.guest.forget(a.id.MAC)
+		d.guest.Unplugged(a.id.MAC)
 		return f
 	}
-	nic, leases := a.addressing(), &leaseTable{}
+	nic, leases := a.addressing(), &networks.Leases{}
 	nic.Stale = d.machine.State.StaleLeases
 	if device.Network != "" {
-		view, err := network.Recall(ctx, d.s.Conn, device.Network)
+		view, err := d.s.Networks.Read(ctx, device.Network, fresh.Routine)
 		d.failure = cmp.Or(d.failure, hypervisor.IgnoreNotFound(err))
 		f.view = view
 	}
 	if f.view != nil {
-		leases = leasesOf(ctx, d.s, f.view, false)
-		watchLeases(d.s, f.view, a.id.MAC)
+		leases = d.s.Networks.Leases(ctx, f.view, fresh.Routine)
+		d.s.Networks.WatchLeases(d.s.Waiter(), f.view, a.id.MAC)
 	}
 	for _, ip := range nic.Declared {
 		switch {
@@ -132,17 +134,17 @@ func (d *discovery) learn(ctx context.Context, a attachment) finding {
 			nic.Static = append(nic.Static, ip)
 		case f.view == nil:
 		case f.view.Current().HandsOut(ip):
-			watchLeases(d.s, f.view, ip.String())
+			d.s.Networks.WatchLeases(d.s.Waiter(), f.view, ip.String())
 		case f.view.Current().Contains(ip) || !f.view.Current().OwnsBridge():
 			nic.Static = append(nic.Static, ip)
 		}
 	}
-	before, remembered := d.guest.recall(device)
+	before, remembered := d.guest.Recall(device)
 	if !remembered {
-		before = d.published(ctx, a, leases.heldBy(nic))
+		before = d.published(ctx, a, leases.HeldBy(nic))
 	}
 	if f.Known = before; d.failure == nil {
-		f.Known = d.guest.merge(device, nic, before, leases)
+		f.Known = d.guest.Merge(device, nic, before, leases)
 	}
 	return f
 }
@@ -178,18 +180,10 @@ func (d *discovery) published(ctx context.Context, a attachment, leases []addres
 	return known
 }
 
-func ips(addresses []address.Address) []netip.Addr {
-	var found []netip.Addr
-	for _, a := range addresses {
-		found = append(found, a.IP)
-	}
-	return found
-}
-
 // wait says what the domain lacks, and sets the watchers' pace by it.
 func (d *discovery) wait(interfaces []v1alpha1.Interface, findings []finding) string {
 	var reasons []string
-	watchers := map[string]*leaseWatcher{}
+	watchers := map[string]*networks.LeaseWatcher{}
 	arp := false
 	for i, f := range findings {
 		lacks := ""
@@ -200,13 +194,13 @@ func (d *discovery) wait(interfaces []v1alpha1.Interface, findings []finding) st
 			reasons = append(reasons, fmt.Sprintf("interface %s (%s) waits for %s: %s", f.Name, f.id.MAC, lacks, d.remedy(f)))
 		}
 		if lacks != "" && f.leased() {
-			watchers[f.id.MAC] = watcherOf(d.s, f.view)
+			watchers[f.id.MAC] = d.s.Networks.Watcher(f.view)
 		}
 		// Where there are leases, the ARP table could only repeat them, or those of an earlier boot.
 		byARP := len(f.Addresses) == 0 || f.Addresses[0].Source == v1alpha1.SourceARP
 		arp = arp || (f.plugged && f.User == nil && !f.leased() && byARP)
 	}
-	d.guest.ask(arp, d.guest.setWaiting(len(reasons) > 0, watchers))
+	d.guest.Ask(arp, d.guest.SetWaiting(len(reasons) > 0, watchers))
 	return strings.Join(reasons, "; ")
 }
 

@@ -12,8 +12,10 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/networks"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
@@ -40,7 +42,7 @@ type attachment struct {
 	network string
 }
 
-// Resolve plans a domain's interfaces, and changes nothing. What cannot be had is named in a lifecycle.NotReady.
+// Resolve plans a domain's interfaces, and changes nothing. What cannot be had is named in a notready.State.
 func Resolve(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m Machine) (*Plan, error) {
 	interfaces, err := follow(ctx, s, cr.Spec.ForProvider.Interfaces)
 	if err != nil {
@@ -48,15 +50,15 @@ func Resolve(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m M
 	}
 	ids, err := m.identify(s, interfaces)
 	if err != nil {
-		return nil, lifecycle.Invalid("%v", err)
+		return nil, notready.Invalid("%v", err)
 	}
 	p := &Plan{s: s, machine: m, discovery: newDiscovery(s, cr, m), attachments: m.attach(interfaces, ids)}
 
 	// A recent view is enough to see that nothing is to be reserved. Anything else is decided on what the host says now.
-	if !m.Starting && p.build(ctx, false) == nil && p.Settled() && p.State.sameReservations(m.State) {
+	if !m.Starting && p.build(ctx, fresh.Routine) == nil && p.Settled() && p.State.sameReservations(m.State) {
 		return p, nil
 	}
-	if err := p.build(ctx, true); err != nil {
+	if err := p.build(ctx, fresh.Afresh); err != nil {
 		return nil, err
 	}
 	return p, nil
@@ -73,11 +75,7 @@ func (m Machine) attach(interfaces []nicxml.Interface, ids []nicxml.Identity) []
 	return attachments
 }
 
-func (p *Plan) build(ctx context.Context, fresh bool) error {
-	look := network.Recall
-	if fresh {
-		look = network.Read
-	}
+func (p *Plan) build(ctx context.Context, level fresh.Level) error {
 	p.State, p.unsettled = State{StaleLeases: p.machine.State.StaleLeases}, map[string]networkxml.Booking{}
 	for _, a := range p.attachments {
 		p.State.Identities = append(p.State.Identities, a.id)
@@ -86,9 +84,9 @@ func (p *Plan) build(ctx context.Context, fresh bool) error {
 		return err
 	}
 	var leases []address.Lease
-	for _, name := range p.networks(p.machine.State.Reservations) {
+	for _, name := range p.networkNames(p.machine.State.Reservations) {
 		p.s.WakeOnObject(hypervisor.KindNetwork, name)
-		view, err := look(ctx, p.s.Conn, name)
+		view, err := p.s.Networks.Read(ctx, name, level)
 		if hypervisor.IgnoreNotFound(err) != nil {
 			return err
 		}
@@ -98,7 +96,7 @@ func (p *Plan) build(ctx context.Context, fresh bool) error {
 		if view == nil {
 			continue
 		}
-		table := leasesOf(ctx, p.s, view, fresh)
+		table := p.s.Networks.Leases(ctx, view, level)
 		leases = append(leases, p.ownLeases(name, table)...)
 		if err := p.book(ctx, view, table); err != nil {
 			return err
@@ -107,8 +105,8 @@ func (p *Plan) build(ctx context.Context, fresh bool) error {
 	return p.noteLeases(ctx, leases)
 }
 
-// networks lists those of the interfaces and of some reservations, sorted so that locks are always taken in one order.
-func (p *Plan) networks(reservations []networkxml.Reservation) []string {
+// networkNames lists the networks of the interfaces and of some reservations, sorted so that locks are always taken in one order.
+func (p *Plan) networkNames(reservations []networkxml.Reservation) []string {
 	var names []string
 	for _, a := range p.attachments {
 		names = append(names, a.network)
@@ -121,7 +119,7 @@ func (p *Plan) networks(reservations []networkxml.Reservation) []string {
 }
 
 // checkUsable takes nil for a network that does not exist. One that is down keeps no domain from stopping or staying off.
-func (p *Plan) checkUsable(name string, view *network.View) error {
+func (p *Plan) checkUsable(name string, view *networks.View) error {
 	for _, a := range p.attachments {
 		if a.network != name || (view != nil && view.Live != nil) {
 			continue
@@ -130,9 +128,9 @@ func (p *Plan) checkUsable(name string, view *network.View) error {
 		switch {
 		case defined.Network == name && !p.machine.Starting:
 		case view == nil:
-			return lifecycle.Waiting("%s: there is no network %q on %s; create it", field(a.Name, "network"), name, p.s.Conn.Facts().Hostname)
+			return notready.Waiting("%s: there is no network %q on %s; create it", field(a.Name, "network"), name, p.s.Conn.Facts().Hostname)
 		default:
-			return lifecycle.Waiting("%s: network %q is not running; see its Network's conditions, or start it with virsh net-start", field(a.Name, "network"), name)
+			return notready.Waiting("%s: network %q is not running; see its Network's conditions, or start it with virsh net-start", field(a.Name, "network"), name)
 		}
 	}
 	return nil
@@ -147,7 +145,7 @@ func (p *Plan) checkDistinct() error {
 			if slices.ContainsFunc(a.declared(), func(ip netip.Addr) bool { return slices.Contains(earlier.declared(), ip) }) ||
 				(a.Hostname != "" && strings.EqualFold(string(a.Hostname), string(earlier.Hostname))) ||
 				(a.DUID != "" && strings.EqualFold(string(a.DUID), string(earlier.DUID))) {
-				return lifecycle.Invalid("interfaces %s and %s ask network %q for the same address, hostname or duid; give each its own", earlier.Name, a.Name, a.network)
+				return notready.Invalid("interfaces %s and %s ask network %q for the same address, hostname or duid; give each its own", earlier.Name, a.Name, a.network)
 			}
 		}
 	}
@@ -162,11 +160,11 @@ func (a attachment) addressing() address.Interface {
 	return address.Interface{MAC: a.id.MAC, Declared: a.declared()}
 }
 
-func (p *Plan) ownLeases(name string, table *leaseTable) []address.Lease {
+func (p *Plan) ownLeases(name string, table *networks.Leases) []address.Lease {
 	var leases []address.Lease
 	for _, a := range p.attachments {
 		if a.network == name {
-			leases = append(leases, table.heldBy(a.addressing())...)
+			leases = append(leases, table.HeldBy(a.addressing())...)
 		}
 	}
 	return leases
@@ -206,8 +204,8 @@ func (p *Plan) Hold(ctx context.Context) (release func(), err error) {
 			release()
 		}
 	}
-	for _, name := range p.networks(nil) {
-		held, err := network.Hold(ctx, p.s, name)
+	for _, name := range p.networkNames(nil) {
+		held, err := p.s.Networks.Hold(ctx, name)
 		if err == nil {
 			releases = append(releases, held)
 			err = p.checkStillUsable(ctx, name)
@@ -221,7 +219,7 @@ func (p *Plan) Hold(ctx context.Context) (release func(), err error) {
 }
 
 func (p *Plan) checkStillUsable(ctx context.Context, name string) error {
-	view, err := network.Recall(ctx, p.s.Conn, name)
+	view, err := p.s.Networks.Read(ctx, name, fresh.Routine)
 	if hypervisor.IgnoreNotFound(err) != nil {
 		return err
 	}

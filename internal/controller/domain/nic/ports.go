@@ -1,11 +1,13 @@
 package nic
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/networks"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
 
@@ -31,7 +33,7 @@ func (d *discovery) checkPorts(ctx context.Context) (cut []Cut, reasons []string
 		}
 		d.s.WakeOnObject(hypervisor.KindNetwork, name)
 		revision := d.s.Conn.Revision(hypervisor.KindNetwork, name)
-		view, err := network.Recall(ctx, d.s.Conn, name)
+		view, err := d.s.Networks.Read(ctx, name, fresh.Routine)
 		switch {
 		case hypervisor.IgnoreNotFound(err) != nil:
 			d.failure = err
@@ -47,26 +49,8 @@ func (d *discovery) checkPorts(ctx context.Context) (cut []Cut, reasons []string
 	return cut, reasons
 }
 
-// hasPort asks the host once for each revision of the network. What cannot be told counts as there.
-func (d *discovery) hasPort(ctx context.Context, view *network.View, port string, revision uint64) bool {
-	g := d.guest
-	g.mu.Lock()
-	seenAt, seen := g.ports[port]
-	g.mu.Unlock()
-	if port == "" || seen && seenAt == revision {
-		return true
-	}
-	has, err := d.s.Conn.HasPort(ctx, view.Object, port)
-	if err != nil && !hypervisor.IsRefused(err) {
-		d.failure = err
-	}
-	if has {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if g.ports == nil {
-			g.ports = map[string]uint64{}
-		}
-		g.ports[port] = revision
-	}
-	return has || err != nil
+func (d *discovery) hasPort(ctx context.Context, view *networks.View, port string, revision uint64) bool {
+	has, err := d.guest.HasPort(ctx, view.Object, port, revision)
+	d.failure = cmp.Or(d.failure, err)
+	return has
 }

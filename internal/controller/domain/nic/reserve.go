@@ -12,17 +12,19 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
+	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
+	"github.com/providerlibvirt/provider-libvirt/internal/networks"
+	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
 
 // book plans the domain's reservations on one network.
-func (p *Plan) book(ctx context.Context, view *network.View, leases *leaseTable) error {
+func (p *Plan) book(ctx context.Context, view *networks.View, leases *networks.Leases) error {
 	name := view.Object.Name
-	booking := networkxml.Booking{Held: on(name, p.machine.State.Reservations), LeasedTo: leases.holder, Found: map[string][]netip.Addr{}}
+	booking := networkxml.Booking{Held: on(name, p.machine.State.Reservations), LeasedTo: leases.Holder, Found: map[string][]netip.Addr{}}
 	for _, a := range p.attachments {
 		if a.network != name || !a.reserves() {
 			continue
@@ -89,25 +91,25 @@ func (p *Plan) found(ctx context.Context, a attachment) []netip.Addr {
 	return ips
 }
 
-func (p *Plan) checkReservation(ctx context.Context, a attachment, r networkxml.Reservation, view *network.View, leases *leaseTable) error {
+func (p *Plan) checkReservation(ctx context.Context, a attachment, r networkxml.Reservation, view *networks.View, leases *networks.Leases) error {
 	if err := r.CheckAddresses(view.Current()); err != nil {
 		if r.CheckAddresses(view.Stored) == nil {
-			return lifecycle.Waiting("%s: network %q has the subnet for it only after its restart; stop the guests that its RestartRequired condition names",
+			return notready.Waiting("%s: network %q has the subnet for it only after its restart; stop the guests that its RestartRequired condition names",
 				field(a.Name, "addresses"), r.Network)
 		}
-		return lifecycle.Invalid("%s: %v", field(a.Name, "addresses"), err)
+		return notready.Invalid("%s: %v", field(a.Name, "addresses"), err)
 	}
 	if p.machine.Live != nil && slices.ContainsFunc(p.machine.State.Reservations, r.Equal) {
 		return nil
 	}
 	// dnsmasq would keep the reservation, and silently give the guest another address.
 	for _, ip := range r.Addresses {
-		for _, lease := range leases.at(ip) {
+		for _, lease := range leases.At(ip) {
 			if a.addressing().Holds(lease) {
 				continue
 			}
-			watchLeases(p.s, view, ip.String())
-			return lifecycle.Conflict("%s: %s is leased to %s on network %q%s; choose another address, or wait for that lease to end",
+			p.s.Networks.WatchLeases(p.s.Waiter(), view, ip.String())
+			return notready.Conflict("%s: %s is leased to %s on network %q%s; choose another address, or wait for that lease to end",
 				field(a.Name, "addresses"), ip, p.whose(ctx, lease.MAC), r.Network, until(lease))
 		}
 	}
@@ -127,19 +129,19 @@ func (p *Plan) explain(ctx context.Context, name string, err error) error {
 	if clash == nil {
 		return err
 	}
-	p.s.WakeOn(network.Freed(p.s.Conn, name))
+	p.s.WakeOn(p.s.Networks.Freed(name))
 	asker := p.attachments[slices.IndexFunc(p.attachments, func(a attachment) bool { return a.id.MAC == clash.MAC })]
 	holder := ""
 	if clash.By.MAC != "" {
 		holder = ", for " + p.whose(ctx, clash.By.MAC)
 	}
-	return lifecycle.Conflict("interfaces[%s]: its address or name is taken on network %q by %s%s; choose another, or remove that entry or its owner",
+	return notready.Conflict("interfaces[%s]: its address or name is taken on network %q by %s%s; choose another, or remove that entry or its owner",
 		asker.Name, name, clash.By, holder)
 }
 
 // whose names the domain with a MAC, as far as it can be found.
 func (p *Plan) whose(ctx context.Context, mac string) string {
-	domains, err := inventory.Domains(ctx, p.s.Conn, inventory.Routine)
+	domains, err := p.s.Domains(ctx, fresh.Routine)
 	if err != nil {
 		p.s.Log.V(1).Info("cannot tell whose a MAC is", "error", err)
 	}
@@ -166,7 +168,7 @@ func (p *Plan) Settled() bool {
 // Reserve makes and removes the domain's DHCP and DNS entries. State must be in the domain's record by now.
 func (p *Plan) Reserve(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(p.unsettled)) {
-		if err := network.Book(ctx, p.s, name, p.unsettled[name]); err != nil {
+		if err := p.s.Networks.Book(ctx, name, p.unsettled[name]); err != nil {
 			return p.explain(ctx, name, err)
 		}
 		delete(p.unsettled, name)
@@ -176,11 +178,11 @@ func (p *Plan) Reserve(ctx context.Context) error {
 
 // Release removes the entries of a domain that is being deleted. It comes before undefining, which takes the record away.
 func Release(ctx context.Context, s *lifecycle.Session, uuid string, state State) error {
-	forgetGuest(s, uuid)
-	for _, name := range (&Plan{}).networks(state.Reservations) {
-		view, err := network.Recall(ctx, s.Conn, name)
+	s.Guests.Forget(s.Owner, uuid)
+	for _, name := range (&Plan{}).networkNames(state.Reservations) {
+		view, err := s.Networks.Read(ctx, name, fresh.Routine)
 		if err == nil {
-			err = network.Book(ctx, s, name, networkxml.Booking{Held: on(name, state.Reservations), LeasedTo: leasesOf(ctx, s, view, false).holder})
+			err = s.Networks.Book(ctx, name, networkxml.Booking{Held: on(name, state.Reservations), LeasedTo: s.Networks.Leases(ctx, view, fresh.Routine).Holder})
 		}
 		if hypervisor.IgnoreNotFound(err) != nil {
 			return err
@@ -203,14 +205,14 @@ func Leftovers(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain) (
 		if a.network == "" || !a.reserves() {
 			continue
 		}
-		view, err := network.Read(ctx, s.Conn, a.network)
+		view, err := s.Networks.Read(ctx, a.network, fresh.Afresh)
 		if hypervisor.IgnoreNotFound(err) != nil {
 			return state, err
 		}
-		if view == nil || !view.Remains(networkxml.Booking{LeasedTo: leasesOf(ctx, s, view, false).holder}, a.reservation()) {
+		if view == nil || !view.Remains(networkxml.Booking{LeasedTo: s.Networks.Leases(ctx, view, fresh.Routine).Holder}, a.reservation()) {
 			continue
 		}
-		domains, err := inventory.Domains(ctx, s.Conn, s.SinceWoken())
+		domains, err := s.Domains(ctx, fresh.Afresh)
 		if err != nil {
 			return state, err
 		}

@@ -7,21 +7,12 @@ import (
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	"libvirt.org/go/libvirtxml"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 )
-
-var timeToAddress = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
-	Name:    "provider_libvirt_time_to_address_seconds",
-	Help:    "How long running domains waited for their addresses.",
-	Buckets: prometheus.ExponentialBuckets(1, 2, 10),
-})
 
 // channelState is the state of the guest agent's channel, spelt as the reason of AgentConnected.
 type channelState xpv2.ConditionReason
@@ -55,10 +46,8 @@ func agentChannel(live *libvirtxml.Domain) channelState {
 
 // agentState also says why an agent that is connected does not answer.
 func (d *discovery) agentState() (state channelState, failure string) {
-	d.guest.mu.Lock()
-	defer d.guest.mu.Unlock()
-	if d.channel == channelConnected && d.guest.agent.failure != "" {
-		return channelMute, d.guest.agent.failure
+	if failure = d.guest.AgentFailure(); d.channel == channelConnected && failure != "" {
+		return channelMute, failure
 	}
 	return d.channel, ""
 }
@@ -109,6 +98,6 @@ func (d *discovery) remedy(f finding) string {
 
 // hasAnother says whether the guest has some other address of a declared one's family, and not that one.
 func (f finding) hasAnother(declared netip.Addr) bool {
-	have := ips(f.Addresses)
+	have := address.IPs(f.Addresses)
 	return !slices.Contains(have, declared) && slices.ContainsFunc(have, func(ip netip.Addr) bool { return ip.Is4() == declared.Is4() })
 }

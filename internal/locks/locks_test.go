@@ -1,4 +1,4 @@
-package hosts
+package locks
 
 import (
 	"context"
@@ -21,7 +21,7 @@ func TestLocksExcludeByHostAndKey(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var ls locks
+				var ls Table
 				unlock, err := ls.acquire(t.Context(), held, tc.first)
 				if err != nil {
 					t.Fatal(err)

@@ -1,4 +1,4 @@
-package config
+package hosts
 
 import (
 	"net/netip"
@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/netguard"
 )
 
@@ -18,15 +17,15 @@ func TestOnlyANamespacedConfigIsKeptFromTheProvidersSurroundings(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	hosts := NewHosts(nil, &lifecycle.Runtime{Options: lifecycle.Options{DenyNetworks: guard}})
-	for kept, c := range map[bool]config{
+	fleet := NewFleet(Options{DenyNetworks: guard})
+	for kept, c := range map[bool]Config{
 		true:  fromNamespaced(&v1alpha1.ProviderConfig{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "host"}}),
 		false: fromCluster(&v1alpha1.ClusterProviderConfig{ObjectMeta: metav1.ObjectMeta{Name: "host"}}),
 	} {
-		settings := hosts.settings(c, &corev1.Secret{})
+		settings := fleet.settings(c, &corev1.Secret{})
 		denied := settings.Guard.Check(netip.IPv6Loopback()) != nil
 		if denied != kept || settings.RemoteOnly != kept {
-			t.Errorf("%s: kept from loopback: %t, and from local sockets: %t; want %t", describe(c.key()), denied, settings.RemoteOnly, kept)
+			t.Errorf("%s: kept from loopback: %t, and from local sockets: %t; want %t", Describe(c.Key()), denied, settings.RemoteOnly, kept)
 		}
 	}
 }

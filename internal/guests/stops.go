@@ -1,10 +1,8 @@
-package domain
+package guests
 
 import (
 	"sync"
 	"time"
-
-	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 )
 
 // A host that shuts down first saves its guests or asks them to power off, while libvirt still answers. libvirt does not
@@ -16,15 +14,16 @@ const (
 	longestStopPause  = 5 * time.Minute
 )
 
-// hostStops is when the guests of a host were saved or powered off, without the provider having asked.
-type hostStops struct {
+// Stops is when the guests of a host were saved or powered off, without the provider having asked.
+type Stops struct {
 	mu sync.Mutex
 	// last is the latest stop, of the domain lastName. waveAt is the latest that came soon after another domain's.
 	last, waveAt time.Time
 	lastName     string
 }
 
-func (h *hostStops) add(name string, now time.Time) {
+// Add notes that a guest has stopped.
+func (h *Stops) Add(name string, now time.Time) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if name != h.lastName && now.Sub(h.last) < pauseAfterAWave {
@@ -33,8 +32,8 @@ func (h *hostStops) add(name string, now time.Time) {
 	h.last, h.lastName = now, name
 }
 
-// pause says how much longer a guest that stopped at some time stays off.
-func (h *hostStops) pause(stoppedAt, now time.Time) time.Duration {
+// Pause says how much longer a guest that stopped at some time stays off.
+func (h *Stops) Pause(stoppedAt, now time.Time) time.Duration {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	pause := pauseAfterOneStop
@@ -42,17 +41,4 @@ func (h *hostStops) pause(stoppedAt, now time.Time) time.Duration {
 		pause = min(h.waveAt.Sub(stoppedAt)+pauseAfterAWave, longestStopPause)
 	}
 	return max(stoppedAt.Add(pause).Sub(now), 0)
-}
-
-// noteStop notices that the guest has been saved or has powered off since the last look, unasked.
-func (e *external) noteStop(now time.Time) {
-	m, memo := e.machine, e.memo
-	switch {
-	case m.active():
-		memo.stoppedAt = time.Time{}
-	case memo.runsOn && (m.activity == hypervisor.OffByItself || m.activity == hypervisor.OffBySave):
-		memo.stoppedAt = now
-		memo.host.add(e.Name, now)
-	}
-	memo.runsOn = m.active() && m.run.StoppingSince.IsZero()
 }
