@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/beevik/etree"
+	"k8s.io/utils/ptr"
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -114,12 +115,7 @@ func (e *external) judge(ctx context.Context) (err error) {
 	case e.pool != nil:
 		e.standing, err = e.Judge(ctx, nil)
 	}
-	switch {
-	case e.standing == lifecycle.Adopting && e.pool != nil:
-		e.state = state{UUID: e.pool.Definition.UUID, AdoptedType: e.pool.Definition.Type}
-	case e.pool == nil && (e.standing != lifecycle.Ours || e.state.Definition == ""):
-		e.state = state{UUID: e.Owner.UUID(), Login: e.standing == lifecycle.Ours && e.state.Login}
-	}
+	e.state = e.state.startingFrom(e.pool, e.standing, e.Owner.UUID())
 	return err
 }
 
@@ -218,13 +214,7 @@ func (e *external) redefines() bool {
 }
 
 func (e *external) autostart() (want, differs bool) {
-	switch {
-	case e.spec.Autostart != nil:
-		want = *e.spec.Autostart
-	case e.state.AdoptedType != "":
-		want = e.settings.Autostart
-	default:
-		want = true
-	}
+	// An adopted pool keeps the setting that it has, unless its spec names one.
+	want = ptr.Deref(e.spec.Autostart, e.state.AdoptedType == "" || e.settings.Autostart)
 	return want, want != e.settings.Autostart
 }

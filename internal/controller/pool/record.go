@@ -4,7 +4,9 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage/mount"
@@ -28,6 +30,19 @@ type state struct {
 	// Accepted is the last value of the storage-replaced annotation that was acted on.
 	Accepted string `json:"accepted,omitempty"`
 	mount.Recorded
+}
+
+// startingFrom gives the state to work from, given the recorded one. The pool is nil if the host has none.
+// A pool that is ours and was undefined by hand keeps its state, and so comes back as it was.
+func (s state) startingFrom(pool *hypervisor.Pool, standing lifecycle.Standing, newUUID string) state {
+	switch {
+	case pool != nil && standing == lifecycle.Adopting:
+		return state{UUID: pool.Definition.UUID, AdoptedType: pool.Definition.Type}
+	case pool == nil && (standing != lifecycle.Ours || s.Definition == ""):
+		return state{UUID: newUUID, Login: standing == lifecycle.Ours && s.Login}
+	default:
+		return s
+	}
 }
 
 // save writes the state, unless the host has it already.

@@ -15,9 +15,6 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
-// roundingSlack is by how much a volume may exceed its declared capacity because its storage rounds sizes up.
-const roundingSlack = 1 << 20
-
 type external struct {
 	*lifecycle.Session
 	resource *v1alpha1.Volume
@@ -37,7 +34,7 @@ var (
 )
 
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
-	// The job comes first: had it ended after the record was read, a finished volume would look abandoned.
+	// The job comes first: had it ended after the record was read, a complete volume would look abandoned.
 	job := e.jobs.Get(e.Owner)
 	if job.Running() {
 		return e.observeJob(job)
@@ -74,13 +71,16 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	case storage.Lost:
 		// To adopt the name of another owner's volume that is gone is to ask for a new one.
 		if standing != lifecycle.Adopting || e.volume.Facts != nil {
-			return absent, e.lost()
+			return absent, lost(e.volume, e.Conn.Facts().Hostname)
 		}
 	case storage.Complete, storage.Foreign:
 		e.jobs.Forget(e.Owner)
-		return e.observeFinished(ctx, standing)
+		return e.observePresent(ctx, standing)
 	case storage.Partial:
-		if err := e.checkMayDiscard(standing); err != nil {
+		if err := checkMayDiscard(e.volume, standing == lifecycle.ReadOnly, e.adopts()); err != nil {
+			if notready.Is(err, v1alpha1.ReasonConflict) {
+				e.keepAdoptUnused()
+			}
 			return absent, err
 		}
 	}
@@ -122,79 +122,45 @@ func (e *external) find(ctx context.Context) (id hypervisor.VolumeID, record *st
 	return id, record, err
 }
 
-func (e *external) lost() error {
-	id, host := e.volume.ID, e.Conn.Facts().Hostname
-	if e.volume.Facts == nil {
-		return notready.Lost("volume %s was complete and is gone from %s; put it back and run virsh pool-refresh %s, or delete this resource and create it again for a new volume",
-			id, host, id.Pool)
-	}
-	return notready.Lost("volume %s on %s was complete, and part of it is missing: %v; finish putting it back, or, to keep it as it is, run %s and adopt it",
-		id, host, e.volume.Cause, storage.ForgetCommand(id))
-}
-
-// checkMayDiscard says whether a Partial volume may be thrown away and made again.
-func (e *external) checkMayDiscard(standing lifecycle.Standing) error {
-	id, record := e.volume.ID, e.volume.Record
-	switch {
-	case record == nil:
-		return notready.Waiting("volume %s is still being filled: %v", id, e.volume.Cause)
-	case standing == lifecycle.ReadOnly:
-		return notready.Because(v1alpha1.ReasonImporting, "volume %s is still being filled by %s", id, record.Owner)
-	case e.adopts() && !record.State.Watermarked:
-		e.keepAdoptUnused()
-		return notready.Conflict("volume %s may be what an interrupted attempt left, or what somebody has put there since; to make it again, remove the annotation %s, and to adopt it as it is, run %s",
-			id, v1alpha1.AnnotationAdopt, storage.ForgetCommand(id))
-	}
-	return nil
-}
-
 func (e *external) adopts() bool {
 	return e.resource.Annotations[v1alpha1.AnnotationAdopt] == "true"
 }
 
-// keepAdoptUnused lets the annotation, which acts once, take a file that stands in the place of the resource's own unfinished one.
+// keepAdoptUnused lets the annotation, which acts once, take a file that stands in the place of the resource's own partial one.
 func (e *external) keepAdoptUnused() {
 	e.resource.Status.AdoptUsed = false
 }
 
-// observeFinished compares a Complete or Foreign volume with the spec.
-func (e *external) observeFinished(ctx context.Context, standing lifecycle.Standing) (lifecycle.Observation, error) {
-	vol, capacity := e.volume, storagexml.Capacity(e.spec)
-	facts, record := vol.Facts, vol.Record
-	switch declared := storagexml.DiskFormat(e.spec.Format); {
-	case vol.State == storage.Foreign && record != nil:
+// observePresent compares a Complete or Foreign volume with the spec.
+func (e *external) observePresent(ctx context.Context, standing lifecycle.Standing) (lifecycle.Observation, error) {
+	vol, readOnly := e.volume, standing == lifecycle.ReadOnly
+	if wasReplaced(vol) {
 		return outdated, nil
-	case record == nil && declared == storagexml.Qcow2 && facts.Misread():
-		return absent, notready.Invalid("volume %s is %s, not qcow2; create the resource again without format", vol.ID, facts.Probed)
-	case declared != "" && declared != storagexml.DiskFormat(facts.Format):
-		return absent, notready.Invalid("volume %s is %s, not %s; create the resource again without format", vol.ID, facts.Format, declared)
-	// A volume that once met its declared capacity and was then grown by hand is in order.
-	case standing != lifecycle.ReadOnly && capacity != 0 && facts.Capacity > capacity+roundingSlack && (record == nil || record.State.Capacity != capacity):
-		return absent, notready.Invalid("volume %s holds %s, more than capacity %s, and is never shrunk; raise capacity, or leave it out",
-			vol.ID, storagexml.Size(facts.Capacity), e.spec.Capacity)
-	case standing != lifecycle.ReadOnly && ptr.Deref(e.spec.Wipe, false):
+	}
+	if err := checkSpec(vol, e.spec, readOnly); err != nil {
+		return absent, err
+	}
+	if !readOnly && ptr.Deref(e.spec.Wipe, false) {
 		if err := e.storage.CheckWipe(ctx, vol.ID.Pool); err != nil {
 			return absent, err
 		}
 	}
 	// An overlay is of no use without its bases. It is still adopted meanwhile, so that they stay held.
-	if _, err := e.storage.Bases(ctx, "its base", *facts); err != nil {
+	if _, err := e.storage.Bases(ctx, "its base", *vol.Facts); err != nil {
 		state := notready.Of(err)
 		if state == nil || hypervisor.IsUnreachable(err) {
 			return absent, err
 		}
 		e.SetReady(state)
 	}
-	upToDate := standing == lifecycle.ReadOnly ||
-		(facts.Capacity >= capacity && record != nil && record.Owner == e.Owner && record.State == vol.Settled(e.spec))
-	return lifecycle.Observation{Exists: true, UpToDate: upToDate, Details: e.details()}, nil
+	return lifecycle.Observation{Exists: true, UpToDate: readOnly || isUpToDate(vol, e.spec, e.Owner), Details: e.details()}, nil
 }
 
 // Update adopts and grows. It never touches content.
 func (e *external) Update(ctx context.Context) error {
 	vol := e.volume
-	if vol.State == storage.Foreign && vol.Record != nil {
-		e.Warn("ImportGivenUp", "Somebody has put another file in the place of the unfinished volume "+vol.ID.String()+"; it stays as it is")
+	if wasReplaced(vol) {
+		e.Warn("ImportGivenUp", "Somebody has put another file in the place of the partial volume "+vol.ID.String()+"; it stays as it is")
 		e.keepAdoptUnused()
 		return e.storage.Disown(ctx, vol.ID)
 	}
