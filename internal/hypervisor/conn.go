@@ -43,11 +43,11 @@ type Conn struct {
 	life  context.Context
 	close context.CancelCauseFunc
 
-	*knowledge
+	*caches
 }
 
-// knowledge is what is learnt over a connection, and holds only while its events keep coming.
-type knowledge struct {
+// caches are what a connection shares with its dedicated connections. They are valid only while its events keep coming.
+type caches struct {
 	pools *poolGate
 	// down holds the drivers that could not be reached on connecting.
 	down      map[*driver]bool
@@ -59,9 +59,9 @@ type knowledge struct {
 	volumes *parsed.Cache[VolumeID, *libvirtxml.StorageVolume]
 }
 
-func newKnowledge() *knowledge {
+func newCaches() *caches {
 	endings, _ := lru.New[string, Ending](maxEndings) // Only a size below one fails.
-	return &knowledge{endings: endings, secrets: parsed.NewCache[libvirt.UUID, string](), volumes: parsed.NewCache[VolumeID, *libvirtxml.StorageVolume]()}
+	return &caches{endings: endings, secrets: parsed.NewCache[libvirt.UUID, string](), volumes: parsed.NewCache[VolumeID, *libvirtxml.StorageVolume]()}
 }
 
 // Open connects to a host without a Manager, for a command that runs once. The caller closes it.
@@ -73,7 +73,7 @@ func Open(ctx context.Context, target Target, timeout time.Duration) (*Conn, err
 func open(ctx, life context.Context, target Target, timeout time.Duration, gates *poolGates, notify func(Event)) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls), knowledge: newKnowledge()}
+	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls), caches: newCaches()}
 	c.life, c.close = context.WithCancelCause(life)
 	if err := c.start(ctx, gates, notify); err != nil {
 		c.close(err)
@@ -122,7 +122,7 @@ func (c *Conn) opensAsSystem(ctx context.Context) bool {
 // Dedicated opens a further connection to the same host, for work that may be slow or hang: transfers, clones and agent queries.
 // Its calls have no deadline but that of ctx. It closes when ctx ends, when c is lost, or on Close.
 func (c *Conn) Dedicated(ctx context.Context) (*Conn, error) {
-	d := &Conn{target: c.target, facts: c.facts, knowledge: c.knowledge}
+	d := &Conn{target: c.target, facts: c.facts, caches: c.caches}
 	d.life, d.close = context.WithCancelCause(ctx)
 	unlink := context.AfterFunc(c.life, func() { d.close(context.Cause(c.life)) })
 	context.AfterFunc(d.life, func() { unlink() })

@@ -55,7 +55,7 @@ func TestAnOverdueCallFailsThoseBehindItAndItsAnswerIsAnnounced(t *testing.T) {
 		life, end := context.WithCancel(t.Context())
 		notify := func(e Event) { events = append(events, e) }
 		gate := gates.join(life, "host", notify)
-		byAnotherConfig := &Conn{knowledge: &knowledge{pools: gates.join(life, "host", notify)}}
+		byAnotherConfig := &Conn{caches: &caches{pools: gates.join(life, "host", notify)}}
 
 		first, _ := gate.enter(life, "nfs", "First", false)
 		behind := make(chan error)

@@ -32,7 +32,7 @@ type catalog struct {
 	// records is keyed by UUID. It has nil for the record of something that is no volume.
 	records map[string]*Record
 	byKey   map[recordKey]hypervisor.VolumeID
-	seen    map[hypervisor.VolumeID]sighting
+	seen    map[hypervisor.VolumeID]volumeReading
 	// overlays is keyed by the base's path.
 	overlays map[string]map[hypervisor.VolumeID]struct{}
 	loose    looseFiles
@@ -50,8 +50,8 @@ func keyOf(r *Record) recordKey {
 	return recordKey{owner: r.Owner, name: r.State.Name, via: r.State.Via}
 }
 
-// sighting is the last reading of a volume. One that comes from a record has only its base.
-type sighting struct {
+// volumeReading is the last reading of a volume. One that comes from a record has only its base.
+type volumeReading struct {
 	storagexml.Facts
 	at time.Time
 	// checked is the file as it was when its tables were last found to be complete.
@@ -75,7 +75,7 @@ func newCatalog() *catalog {
 		pools: newPoolList(), recordsRead: newReading(), looseRead: newReading(),
 		records:  map[string]*Record{},
 		byKey:    map[recordKey]hypervisor.VolumeID{},
-		seen:     map[hypervisor.VolumeID]sighting{},
+		seen:     map[hypervisor.VolumeID]volumeReading{},
 		overlays: map[string]map[hypervisor.VolumeID]struct{}{},
 		promised: map[string]uint64{},
 	}
@@ -101,7 +101,7 @@ func (c *catalog) noteRecord(uuid string, r *Record) {
 		id := r.State.id()
 		c.records[uuid], c.byKey[keyOf(r)] = r, id
 		if _, known := c.seen[id]; !known || r.State.Phase == importing {
-			c.see(id, sighting{Facts: storagexml.Facts{BackingPath: r.State.Backing}})
+			c.set(id, volumeReading{Facts: storagexml.Facts{BackingPath: r.State.Backing}})
 		}
 	}
 }
@@ -141,16 +141,16 @@ func (c *catalog) recorded() map[hypervisor.VolumeID]*Record {
 func (c *catalog) noteFacts(id hypervisor.VolumeID, facts storagexml.Facts) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.see(id, sighting{Facts: facts, at: time.Now(), checked: c.seen[id].checked})
+	c.set(id, volumeReading{Facts: facts, at: time.Now(), checked: c.seen[id].checked})
 }
 
 func (c *catalog) noteChecked(id hypervisor.VolumeID, facts storagexml.Facts) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.see(id, sighting{Facts: facts, at: time.Now(), checked: versionOf(facts)})
+	c.set(id, volumeReading{Facts: facts, at: time.Now(), checked: versionOf(facts)})
 }
 
-func (c *catalog) sighting(id hypervisor.VolumeID) sighting {
+func (c *catalog) lastRead(id hypervisor.VolumeID) volumeReading {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.seen[id]
@@ -162,7 +162,7 @@ func (c *catalog) noteGone(id hypervisor.VolumeID) {
 	c.drop(id)
 }
 
-func (c *catalog) see(id hypervisor.VolumeID, s sighting) {
+func (c *catalog) set(id hypervisor.VolumeID, s volumeReading) {
 	c.drop(id)
 	c.seen[id] = s
 	if s.BackingPath == "" {
@@ -245,7 +245,7 @@ func (c *catalog) noteListing(pool string, listed []hypervisor.VolumeID, since, 
 			c.drop(id)
 		default:
 			// If the name comes back, it may be another volume.
-			c.seen[id] = sighting{Facts: s.Facts}
+			c.seen[id] = volumeReading{Facts: s.Facts}
 		}
 	}
 	return stale

@@ -76,7 +76,7 @@ func (v View) look(ctx context.Context, id hypervisor.VolumeID, r *Record, forma
 		}
 	case hypervisor.IsRefused(err) && r != nil && r.State.Phase != complete:
 		// What a cut upload left may be unreadable.
-		found, err = unfinished, nil
+		found, err = partial, nil
 	}
 	if err != nil {
 		return vol, err
@@ -101,17 +101,17 @@ func (v View) examine(ctx context.Context, vol *Volume) (found content, err erro
 		if vol.Facts.Kind == storagexml.File {
 			if flagged, err := v.isFlagged(ctx, vol.ID); flagged || err != nil {
 				vol.Cause = fmt.Errorf("it is being imported through another host or pool; if that is not so, run %s and then delete or keep the volume", removeFlagCommand(vol.ID))
-				return unfinished, err
+				return partial, err
 			}
 		}
 		// The record comes before the volume and goes after it, so only a volume with no record on either side of reading it is foreign.
 		if r, err := v.Record(ctx, vol.ID); r != nil || err != nil {
 			vol.Cause = errors.New("its import has just begun")
-			return unfinished, err
+			return partial, err
 		}
 	}
 	if vol.Record != nil && vol.phase() != complete {
-		return unfinished, nil
+		return partial, nil
 	}
 	if r := vol.Record; r != nil && vol.Facts.Capacity < max(r.State.Size, r.State.Capacity) {
 		vol.Cause = fmt.Errorf("it holds %s of its %s", storagexml.Size(vol.Facts.Capacity), storagexml.Size(max(r.State.Size, r.State.Capacity)))
@@ -129,7 +129,7 @@ func (v View) checkTables(ctx context.Context, vol Volume) (cause, err error) {
 	facts, c := *vol.Facts, v.catalog
 	unchanged := vol.Record != nil && vol.Record.State.Length != 0 && vol.Record.State.Length == facts.Length
 	if facts.Kind != storagexml.File || facts.Format != storagexml.Qcow2 || unchanged || (vol.Record == nil && facts.Misread()) ||
-		c.sighting(vol.ID).checked == versionOf(facts) {
+		c.lastRead(vol.ID).checked == versionOf(facts) {
 		return nil, nil
 	}
 	attached, err := v.Attachments(ctx, vol, fresh.Routine)

@@ -25,7 +25,7 @@ import (
 
 const keepPool = "keep the pool with managementPolicies: [Observe, Create, Update]"
 
-// CheckPoolUnused returns InUse while a Volume, a domain or unfinished work needs the named pool.
+// CheckPoolUnused returns InUse while a Volume, a domain or a partial volume needs the named pool.
 // The pool is nil if the host does not have it, and need not be active.
 func (v View) CheckPoolUnused(ctx context.Context, name string, pool *hypervisor.Pool) error {
 	if err := v.checkNoVolumes(ctx, name); err != nil {

@@ -26,8 +26,8 @@ const (
 	// unseen is all that a pool that is down shows.
 	unseen content = iota
 	missing
-	// unfinished is a volume that a provider has begun to fill, on this host or another.
-	unfinished
+	// partial is a volume that a provider has begun to fill, on this host or another.
+	partial
 	// short is a volume with less capacity than it had, or a qcow2 file that ends before its data.
 	short
 	present
@@ -45,7 +45,7 @@ func stateOf(recorded phase, found content) State {
 	case found == missing:
 		return Absent
 	case found == present && recorded != wiping:
-		// With a record, this is a file that was put in the place of an unfinished import.
+		// With a record, this is a file that was put in the place of a partial import.
 		return Foreign
 	default:
 		return Partial

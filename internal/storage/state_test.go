@@ -3,7 +3,7 @@ package storage
 import "testing"
 
 func TestEveryRecordAndContentHasItsState(t *testing.T) {
-	contents := []content{unseen, missing, unfinished, short, present}
+	contents := []content{unseen, missing, partial, short, present}
 	for recorded, want := range map[phase][5]State{
 		"":        {PoolDown, Absent, Partial, Partial, Foreign},
 		importing: {PoolDown, Absent, Partial, Partial, Foreign},

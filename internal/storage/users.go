@@ -291,7 +291,7 @@ func (v View) confirmOverlay(ctx context.Context, id hypervisor.VolumeID, base s
 			return id.String() + " (its pool is not mounted)", nil
 		}
 	}
-	switch last := c.sighting(id).Path; {
+	switch last := c.lastRead(id).Path; {
 	case err == nil && path.Clean(facts.BackingPath) == base:
 		return id.String(), nil
 	case hypervisor.IsPoolStuck(err):

@@ -34,12 +34,12 @@ func (d *departure) token() string {
 // lateEvent is how long after a domain was found missing the event of its end may still be acted on.
 const lateEvent = 30 * time.Second
 
-// whereabouts is what follows from the signs of a departure.
-type whereabouts int
+// presence says whether the machine is on this host.
+type presence int
 
 const (
 	// here means that the machine is this host's to define and start.
-	here whereabouts = iota
+	here presence = iota
 	// migrated and vanished are departures that have no record yet.
 	migrated
 	vanished
@@ -48,8 +48,8 @@ const (
 	back
 )
 
-// signs is all that tells where a machine is.
-type signs struct {
+// evidence is what is known about where a machine is.
+type evidence struct {
 	// activity is zero if the host has no such domain.
 	activity hypervisor.Activity
 	ending   hypervisor.Ending
@@ -58,12 +58,12 @@ type signs struct {
 	// elsewhere is true if another host was asked, and runs it.
 	elsewhere bool
 	recorded  *departure
-	// consent is the value of the annotation.
-	consent string
-	now     time.Time
+	// startHere is the value of the annotation.
+	startHere string
+	now       time.Time
 }
 
-func (s signs) whereabouts() whereabouts {
+func (s evidence) presence() presence {
 	absent := s.activity == 0
 	switch {
 	case s.recorded == nil && (s.activity == hypervisor.OffByMigration || s.elsewhere || absent && s.existed && s.ending == hypervisor.EndedByMigration):
@@ -77,7 +77,7 @@ func (s signs) whereabouts() whereabouts {
 		return back
 	case !s.recorded.Migrated && s.ending == hypervisor.EndedHere && s.now.Sub(s.recorded.At) < lateEvent:
 		return back
-	case s.consent == s.recorded.token():
+	case s.startHere == s.recorded.token():
 		return here
 	default:
 		return away
@@ -93,9 +93,9 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 		return observation, err
 	}
 	status, m := e.cr.Status.AtProvider, e.machine
-	s := signs{
+	s := evidence{
 		ending: e.Conn.Ending(e.Name), existed: status.UUID != "", wasActive: status.State != "" && status.State != v1alpha1.DomainStopped,
-		recorded: e.departure, consent: e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere], now: time.Now(),
+		recorded: e.departure, startHere: e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere], now: time.Now(),
 	}
 	if m != nil {
 		s.activity = m.activity
@@ -104,12 +104,12 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 		return observation, err
 	}
 	observation.Exists = true
-	switch e.whereabouts = s.whereabouts(); e.whereabouts {
+	switch e.presence = s.presence(); e.presence {
 	case here, back:
 		return observation, nil
 	case migrated, vanished:
-		// Status stays as it is until the record is written, as it may be the only sign.
-		e.departure = &departure{At: s.now, Migrated: e.whereabouts == migrated}
+		// Status stays as it is until the record is written, since it may be the only evidence.
+		e.departure = &departure{At: s.now, Migrated: e.presence == migrated}
 	case away:
 		observation.UpToDate = m == nil || !m.autostart || e.standing != lifecycle.Ours
 		e.cr.Status.AtProvider.PendingChanges = nil
@@ -130,7 +130,7 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 
 // runsElsewhere asks the other hosts about a domain that is to be started and was off before this connection was made,
 // since a restart of libvirt erases that it was migrated. A host that does not answer soon holds nothing up.
-func (e *external) runsElsewhere(ctx context.Context, s signs) (bool, error) {
+func (e *external) runsElsewhere(ctx context.Context, s evidence) (bool, error) {
 	const patience = 2 * time.Second
 	if s.activity != hypervisor.Off || s.ending != hypervisor.EndingUnseen {
 		e.memo.accountedFor = true
@@ -164,7 +164,7 @@ func (e *external) runsElsewhere(ctx context.Context, s signs) (bool, error) {
 
 // saveDeparture brings the record up to date, and keeps the host from starting the copy that was left behind.
 func (e *external) saveDeparture(ctx context.Context) error {
-	switch e.whereabouts {
+	switch e.presence {
 	case back:
 		return e.departureKey().Remove(ctx, e.Conn)
 	case away:

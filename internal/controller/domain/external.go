@@ -14,7 +14,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
-// external is one look at a Domain. Observe fills it in, and Create, Update or Delete acts on that.
+// external is one pass over a Domain. Observe fills it in, and Create, Update or Delete acts on that.
 type external struct {
 	*lifecycle.Session
 	cr   *v1alpha1.Domain
@@ -27,9 +27,9 @@ type external struct {
 	state    state
 	run      run
 	// departure is the record that the machine has left the host, as it is or is to be written.
-	departure   *departure
-	whereabouts whereabouts
-	// failedToStart is what Ready said before this look.
+	departure *departure
+	presence  presence
+	// failedToStart is what Ready said before this pass.
 	failedToStart bool
 	cut           []nic.Cut
 	// inputs and comparison are nil while the spec cannot be carried out.
@@ -56,7 +56,7 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return lifecycle.Observation{Exists: true}, notready.Invalid("domain %q was renamed to %q on the host; while it is off, run virsh domrename %[2]s %[1]s, or delete this resource, which deletes the domain",
 			e.Name, m.handle.Name())
 	}
-	if observation, err := e.observeDeparture(ctx); err != nil || e.whereabouts != here {
+	if observation, err := e.observeDeparture(ctx); err != nil || e.presence != here {
 		return observation, err
 	}
 	if e.machine == nil {
@@ -178,7 +178,7 @@ func (e *external) Create(ctx context.Context) error {
 
 // Update writes the definition first. Everything else is planned against what libvirt then holds.
 func (e *external) Update(ctx context.Context) error {
-	if e.whereabouts != here {
+	if e.presence != here {
 		return e.saveDeparture(ctx)
 	}
 	if e.comparison == nil {
@@ -231,7 +231,7 @@ func (e *external) connect(ctx context.Context) error {
 	}
 }
 
-// holding does something that gives the domain its volumes and networks, while those are whole and cannot go.
+// holding runs a step that gives the domain its volumes and networks. Meanwhile those are complete, and cannot be deleted.
 func (e *external) holding(ctx context.Context, do func(context.Context) error) error {
 	release, err := e.hold(ctx)
 	if err != nil {

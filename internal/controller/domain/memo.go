@@ -13,8 +13,8 @@ import (
 
 type fingerprint = [sha256.Size]byte
 
-// memo is what is kept of a domain between reconciles, so that an idle one costs no parsing or rendering.
-// Losing it costs only that work, and an early retry. It belongs to the one reconcile that its resource has at a time.
+// memo is the cache of one Domain between reconciles, so that an idle domain costs no parsing or rendering.
+// Losing it costs only that work, and an early retry. It needs no mutex, since a resource has one reconcile at a time.
 type memo struct {
 	// connection is the context of the connection that the memo was made on.
 	connection context.Context

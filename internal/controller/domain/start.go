@@ -26,7 +26,7 @@ func (e *external) planStart() step {
 	if e.power() != v1alpha1.PowerRunning || m.active() && m.activity != hypervisor.Crashed || !e.Allows(xpv2.ManagementActionUpdate) {
 		return none
 	}
-	starts.follow(e.cr.Generation)
+	starts.resetOnEdit(e.cr.Generation)
 	if starts.running() && starts.ended(m.activity, now) {
 		e.Warn("GuestCrashed", "the guest crashed, and will be started again")
 	}

@@ -16,19 +16,19 @@ const (
 	longestCrashPause = 5 * time.Minute
 )
 
-// starts spaces the starts of a domain that does not start, or does not stay up.
+// starts is the backoff of a domain that does not start, or does not stay up.
 type starts struct {
 	generation int64
 	// startedAt is when the provider started the guest that it takes to be running.
 	startedAt           time.Time
-	refusals, collapses int
+	refusals, earlyEnds int
 	notBefore           time.Time
 	// failure completes the sentence "domain x …".
 	failure string
 }
 
-// follow gives a changed spec a fresh try.
-func (s *starts) follow(generation int64) {
+// resetOnEdit ends the backoff when the spec has changed.
+func (s *starts) resetOnEdit(generation int64) {
 	if s.generation != generation {
 		*s = starts{generation: generation}
 	}
@@ -63,19 +63,19 @@ func (s *starts) failed(err error, now time.Time) time.Duration {
 func (s *starts) ended(how hypervisor.Activity, now time.Time) (crashed bool) {
 	crashed = how == hypervisor.Crashed || how == hypervisor.OffByCrash
 	if now.Sub(s.startedAt) >= steadyAfter {
-		s.collapses = 0
+		s.earlyEnds = 0
 	}
 	s.startedAt = time.Time{}
 	if !crashed && how != hypervisor.OffByItself {
 		return false
 	}
-	if s.collapses++; s.collapses > 1 {
-		wait, what := doubled(s.collapses-1, longestCrashPause), "powered itself off"
+	if s.earlyEnds++; s.earlyEnds > 1 {
+		wait, what := doubled(s.earlyEnds-1, longestCrashPause), "powered itself off"
 		if crashed {
 			what = "crashed"
 		}
 		s.notBefore = now.Add(wait)
-		s.failure = fmt.Sprintf("%s soon after %d starts in a row, and is started again after %s; look at its console, and at its QEMU log on the host", what, s.collapses, wait)
+		s.failure = fmt.Sprintf("%s soon after %d starts in a row, and is started again after %s; look at its console, and at its QEMU log on the host", what, s.earlyEnds, wait)
 	}
 	return crashed
 }

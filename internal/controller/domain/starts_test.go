@@ -40,10 +40,10 @@ func TestThePauseAfterARunDependsOnHowItEnded(t *testing.T) {
 func TestAChangedSpecIsTriedAtOnce(t *testing.T) {
 	var history starts
 	history.failed(errors.New("no disk"), time.Now())
-	if history.follow(0); history.notBefore.IsZero() {
+	if history.resetOnEdit(0); history.notBefore.IsZero() {
 		t.Error("the same spec is tried at once")
 	}
-	if history.follow(1); !history.notBefore.IsZero() {
+	if history.resetOnEdit(1); !history.notBefore.IsZero() {
 		t.Error("a changed spec waits")
 	}
 }
