@@ -35,9 +35,8 @@ const (
 
 // Change is one difference between what is declared and what is observed. It holds no values, so it is safe to show.
 type Change struct {
-	Op Op
-	// Path names an element or attribute, with keys in brackets: /domain/devices/disk[vda]/driver/@cache.
-	Path string
+	Op   Op
+	Path Path
 }
 
 // Result is the outcome of a merge.
@@ -95,18 +94,26 @@ func (s Schema) blankSecrets(e *etree.Element, path string) {
 
 func (s Schema) run(normalised []string, last, declared, observed *etree.Element) *merger {
 	m := &merger{schema: s, normalised: normalised, root: observed.Copy()}
-	path := "/" + declared.FullTag()
-	m.element(place{path, path}, s[path], triple{last, declared, m.root})
+	at := rootPlace(declared)
+	m.element(at, s[at.rule], triple{last, declared, m.root})
 	return m
 }
 
 // place is where an element is: its path in the schema, and the same with keys.
-type place struct{ rule, path string }
+type place struct {
+	rule string
+	path Path
+}
+
+func rootPlace(root *etree.Element) place {
+	rule := "/" + root.FullTag()
+	return place{rule, Path(rule)}
+}
 
 func (p place) child(tag string, rule Rule, e *etree.Element) place {
-	next := place{p.rule + "/" + tag, p.path + "/" + tag}
+	next := place{p.rule + "/" + tag, p.path.Child(tag)}
 	if rule.Key != nil {
-		next.path += "[" + rule.Key(e) + "]"
+		next.path = next.path.Keyed(rule.Key(e))
 	}
 	return next
 }
@@ -122,8 +129,8 @@ type merger struct {
 }
 
 // note records a difference and reports whether it is drift.
-func (m *merger) note(op Op, path, want, got string) bool {
-	digest := Digest(string(op), path, want, got)
+func (m *merger) note(op Op, path Path, want, got string) bool {
+	digest := Digest(string(op), string(path), want, got)
 	if slices.Contains(m.normalised, digest) {
 		m.excused = append(m.excused, digest)
 		return false
@@ -165,9 +172,9 @@ func (m *merger) attributes(at place, rule Rule, t triple) {
 		switch {
 		case declaresNamespace(a):
 		case slices.Contains(rule.Secret, name):
-			m.changes = append(m.changes, Change{Op: Set, Path: at.path + "/@" + name})
+			m.changes = append(m.changes, Change{Op: Set, Path: at.path.Attribute(name)})
 		default:
-			m.note(Set, at.path+"/@"+name, a.Value, got)
+			m.note(Set, at.path.Attribute(name), a.Value, got)
 		}
 	}
 	if t.last == nil {
@@ -176,7 +183,7 @@ func (m *merger) attributes(at place, rule Rule, t triple) {
 	for _, a := range t.last.Attr {
 		name := a.FullKey()
 		if _, declared := attribute(t.declared, name); !declared && !declaresNamespace(a) && t.observed.RemoveAttr(name) != nil {
-			m.note(Remove, at.path+"/@"+name, "", "")
+			m.note(Remove, at.path.Attribute(name), "", "")
 		}
 	}
 }
@@ -185,7 +192,7 @@ func (m *merger) siblings(at place, tag string, parent triple) {
 	rule := m.schema.rule(at.rule, tag)
 	last, declared, observed := children(parent.last, tag), children(parent.declared, tag), children(parent.observed, tag)
 	if rule.Ordered {
-		m.ordered(at.path+"/"+tag, rule, parent.observed, last, declared, observed)
+		m.ordered(at.path.Child(tag), rule, parent.observed, last, declared, observed)
 		return
 	}
 	listed := rule.Key != nil || rule.Repeats || max(len(last), len(declared), len(observed)) > 1
@@ -221,7 +228,7 @@ func (m *merger) remove(at place, rule Rule, t triple, whole bool) {
 	t.observed.Parent().RemoveChild(t.observed)
 }
 
-func (m *merger) ordered(path string, rule Rule, parent *etree.Element, last, declared, observed []*etree.Element) {
+func (m *merger) ordered(path Path, rule Rule, parent *etree.Element, last, declared, observed []*etree.Element) {
 	covers := func(wholes, parts []*etree.Element) bool { return slices.EqualFunc(wholes, parts, Covers) }
 	leftover := covers(observed, last) && !covers(declared, last)
 	if len(declared) == 0 && rule.Keep || covers(observed, declared) && !leftover {
@@ -246,7 +253,7 @@ func formatAll(elements []*etree.Element) string {
 
 func dropDerived(at place, rule Rule, t triple, changes []Change) {
 	for part, dependents := range rule.Derived {
-		if !slices.ContainsFunc(changes, func(c Change) bool { return Under(c.Path, at.path+"/"+part) }) {
+		if !slices.ContainsFunc(changes, func(c Change) bool { return c.Path.Under(at.path.Child(part)) }) {
 			continue
 		}
 		for _, dependent := range dependents {
@@ -266,15 +273,9 @@ func dropDerived(at place, rule Rule, t triple, changes []Change) {
 	}
 }
 
-// Under reports whether a path is the given one or lies below it. A prefix without a key covers every key.
-func Under(path, prefix string) bool {
-	rest, ok := strings.CutPrefix(path, prefix)
-	return ok && (rest == "" || rest[0] == '/' || rest[0] == '[')
-}
-
 // Missing returns the paths of the declared elements that the stored XML does not have.
-func (s Schema) Missing(declared, stored *etree.Element) []string {
-	var paths []string
+func (s Schema) Missing(declared, stored *etree.Element) []Path {
+	var paths []Path
 	for _, change := range s.run(nil, declared, declared, stored).changes {
 		if change.Op == Add {
 			paths = append(paths, change.Path)

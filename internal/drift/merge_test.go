@@ -88,7 +88,7 @@ func TestMerge(t *testing.T) {
 			}
 			var changes []string
 			for _, change := range result.Changes {
-				changes = append(changes, string(change.Op)+" "+change.Path)
+				changes = append(changes, string(change.Op)+" "+string(change.Path))
 			}
 			got := []string{drift.Format(result.Merged), strings.Join(changes, ", "), drift.Format(observed)}
 			want := []string{drift.Format(parse(t, tc.want)), tc.changes, drift.Format(parse(t, tc.observed))}

@@ -12,25 +12,25 @@ import (
 	"github.com/beevik/etree"
 	"libvirt.org/go/libvirtxml"
 
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // comparison is how a machine differs from its spec.
 type comparison struct {
 	// state has the parts of the record that follow from the XML.
 	state state
-	// moves are all that are known, also of disks that the spec gives up, and accepted are those that the spec has caught up with.
+	// moves are all known moves, also of disks that the spec removes. accepted are those whose new source the spec declares.
 	moves    domainxml.Moves
 	accepted []string
 	// writable are the disks whose volumes the guest writes to, by name.
 	writable map[string]bool
 	// redefined are the fields in which the definition differs.
 	redefined []string
-	live      livePlan
+	live      liveplan.Plan
 	// ignored says why libvirt keeps the machine from having the declared memory, if it does.
 	ignored string
 
@@ -41,7 +41,7 @@ type comparison struct {
 	namer  domainxml.Namer
 }
 
-// compare works the comparison out, unless neither the machine nor the inputs have changed since it was settled.
+// compare compares the machine with the spec. A settled machine is not compared again until it or the inputs change.
 func (e *external) compare(ctx context.Context) (*comparison, error) {
 	in := e.inputs.render
 	hash := sha256.New()
@@ -54,7 +54,7 @@ func (e *external) compare(ctx context.Context) (*comparison, error) {
 		return e.memo.settled, nil
 	}
 	c, err := e.compareAnew(ctx, in)
-	if err == nil && c.merged == nil && c.live.idle() {
+	if err == nil && c.merged == nil && c.live.Idle() {
 		e.memo.inputs, e.memo.settled = inputs, &comparison{state: c.state, moves: c.moves, accepted: c.accepted, writable: c.writable, live: c.live, ignored: c.ignored}
 	}
 	return c, err
@@ -78,8 +78,9 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 		return nil, err
 	}
 	maps.Copy(in.Moves, declared.Moves)
+	interfaces := slices.Concat(e.state.Interfaces.Identities, e.inputs.interfaces.State.Identities)
 	c := &comparison{
-		declared: declared, namer: e.namer(declared), writable: declared.Writable, moves: in.Moves, accepted: declared.Accepted,
+		declared: declared, namer: domainxml.NewNamer(in, declared, interfaces), writable: declared.Writable, moves: in.Moves, accepted: declared.Accepted,
 		state: state{Adopted: in.Adopted, Disks: declared.Slots, Moves: declared.Moves, MovedVolumes: e.movedVolumes(declared)},
 	}
 	if !in.Adopted {
@@ -104,7 +105,7 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 		if copied := m.live.FindElement("devices/disk[mirror]"); copied != nil && c.merged != nil {
 			return nil, notready.Waiting("disk %s is being copied or committed on the host, and the definition is left alone until that ends; see virsh blockjob %s %[1]s", domainxml.Target(copied), e.Name)
 		}
-		c.live = planLive(liveInput{declared: declared, defined: m.defined, live: m.live, run: m.run, namer: c.namer, adopted: in.Adopted, now: time.Now()})
+		c.live = liveplan.New(liveplan.Input{Declared: declared, Defined: m.defined, Live: m.live, Run: m.run, Namer: c.namer, Adopted: in.Adopted, Now: time.Now()})
 	}
 	return c, nil
 }
@@ -126,7 +127,7 @@ func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.D
 	if err := declared.CheckBases(); err != nil {
 		return nil, notready.Invalid("%v", err)
 	}
-	// Reading a file that is in no pool takes a passing one, which a resource that only observes may not make.
+	// Reading a file that is in no pool needs a temporary pool, which a resource that only observes may not create.
 	if len(declared.UnreadChains) == 0 || e.standing == lifecycle.ReadOnly {
 		return declared, nil
 	}
@@ -138,47 +139,4 @@ func (e *external) render(ctx context.Context, in domainxml.Input) (*domainxml.D
 		}
 	}
 	return domainxml.Render(in)
-}
-
-func (e *external) namer(declared *domainxml.Declaration) domainxml.Namer {
-	n := domainxml.Namer{Devices: map[string]string{}, Implied: map[string]string{}}
-	for _, domain := range []*etree.Element{declared.XML, e.definedTree()} {
-		for _, disk := range domainxml.Devices(domain, tagDisk) {
-			if field := firstboot.Field(domainxml.Target(disk)); field != "" {
-				n.Devices[domainxml.DevicePath(disk)] = field
-			}
-		}
-	}
-	for _, slots := range []map[string]domainxml.Slot{e.state.Disks, declared.Slots} {
-		for name, slot := range slots {
-			n.Devices[devicePath(tagDisk, slot.Target)] = "disks[" + name + "]"
-		}
-	}
-	for _, identity := range slices.Concat(e.state.Interfaces.Identities, e.inputs.interfaces.State.Identities) {
-		n.Devices[devicePath(tagInterface, identity.MAC)] = "interfaces[" + identity.Name + "]"
-	}
-
-	if e.spec.MaxMemory == nil {
-		n.Implied["maxMemory"] = domainxml.FieldMemory
-	}
-	limit := "maxVcpus"
-	if e.spec.MaxVCPUs == nil {
-		limit = domainxml.FieldVCPUs
-		n.Implied["maxVcpus"] = limit
-	}
-	if e.spec.CPU == nil || e.spec.CPU.Topology == nil {
-		n.Implied["cpu.topology"] = limit
-	}
-	return n
-}
-
-func (e *external) definedTree() *etree.Element {
-	if e.machine == nil {
-		return nil
-	}
-	return e.machine.defined
-}
-
-func devicePath(tag, key string) string {
-	return domainxml.DevicesPath + tag + "[" + key + "]"
 }

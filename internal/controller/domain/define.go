@@ -22,7 +22,7 @@ func (e *external) nextState() state {
 		next.RestartToken = e.state.RestartToken
 	}
 	if next.Adopted && e.spec.PowerState == "" {
-		next.Restarting = e.restarts() || e.state.Restarting && !e.machine.active()
+		next.Restarting = e.powerInput().restarts() || e.state.Restarting && !e.machine.active()
 	}
 	return next
 }
@@ -48,12 +48,12 @@ func (e *external) save(ctx context.Context) error {
 	if err := e.discardSavedState(ctx); err != nil {
 		return err
 	}
-	if m.active() && (c.merged != nil || e.newToken()) {
-		r := e.run.editable()
+	if newToken := e.powerInput().hasNewToken(); m.active() && (c.merged != nil || newToken) {
+		r := e.run
 		if c.merged != nil {
-			r = noteRedefinition(r, m.defined, c.merged, m.live, c.namer)
+			r = r.AfterRedefinition(m.defined, c.merged, m.live, c.namer)
 		}
-		r.Restart = r.Restart || e.newToken()
+		r.Restart = r.Restart || newToken
 		if err := e.saveRun(ctx, r); err != nil {
 			return err
 		}
@@ -106,8 +106,12 @@ func (e *external) define(ctx context.Context) error {
 		return nil
 	}
 	if ignored := domainxml.Schema.Missing(c.declared.XML, stored); len(ignored) > 0 && len(e.spec.XMLPatches) > 0 {
-		slices.Sort(ignored)
-		e.Warn("PatchIgnored", "libvirt did not keep "+notready.List(ignored)+"; check xmlPatches against its domain XML format")
+		paths := make([]string, len(ignored))
+		for i, path := range ignored {
+			paths[i] = string(path)
+		}
+		slices.Sort(paths)
+		e.Warn("PatchIgnored", "libvirt did not keep "+notready.List(paths)+"; check xmlPatches against its domain XML format")
 	}
 	next.Baseline = settled
 	return e.writeRecord(ctx, domain, next)

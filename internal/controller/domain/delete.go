@@ -20,7 +20,7 @@ func (e *external) observeDeletion(ctx context.Context) (lifecycle.Observation, 
 	}
 	if e.machine.active() && e.Allows(xpv2.ManagementActionDelete) {
 		var waiting string
-		if e.step, waiting = e.planStop(deletionShutdownTimeout); e.step == none {
+		if e.step, waiting = e.planActive(); e.step == none {
 			return lifecycle.Observation{Exists: true}, notready.Because(xpv2.ReasonDeleting, "%s", waiting)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // external is one pass over a Domain. Observe fills it in, and Create, Update or Delete acts on that.
@@ -25,7 +26,7 @@ type external struct {
 	machine  *machine
 	standing lifecycle.Standing
 	state    state
-	run      run
+	run      liveplan.Run
 	// departure is the record that the machine has left the host, as it is or is to be written.
 	departure *departure
 	presence  presence
@@ -86,7 +87,7 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 		e.step = e.planRunning()
 	}
 	e.reportChanges()
-	if retryAt := e.comparison.live.retryAt; !retryAt.IsZero() {
+	if retryAt := e.comparison.live.RetryAt; !retryAt.IsZero() {
 		e.WakeAfter(time.Until(retryAt))
 	}
 	observation.UpToDate = e.step == none && !e.needsSaving() && !e.needsChanging()
@@ -168,7 +169,7 @@ func (e *external) needsChanging() bool {
 
 // changesLive is false for a guest that is on its way down.
 func (e *external) changesLive() bool {
-	return len(e.comparison.live.changes) > 0 && e.machine.activity != hypervisor.Crashed && e.power() != v1alpha1.PowerStopped && !e.restarts()
+	return len(e.comparison.live.Changes) > 0 && e.machine.activity != hypervisor.Crashed && e.power() != v1alpha1.PowerStopped && !e.powerInput().restarts()
 }
 
 // Create defines the domain, and leaves it off.

@@ -8,90 +8,75 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
-	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // changeLive makes every planned change that it can, so that one that fails holds up no other.
 func (e *external) changeLive(ctx context.Context) error {
 	var failures []error
-	for _, change := range e.comparison.live.changes {
-		r := e.run.editable()
+	for _, change := range e.comparison.live.Changes {
 		err := e.applyLive(ctx, change)
-		final := e.isFinal(ctx, change, err)
 		switch {
-		case err != nil && e.overtaken(ctx, err):
+		case e.stateChanged(ctx, err):
 			return nil
-		case change.action == unplugDevice && (err == nil || hypervisor.IsRefused(err)):
-			// QEMU refuses a second request while the first is open, which is no reason to give up.
-			asked := r.Unplugs[change.path]
-			asked.Requests, asked.AskedAt = asked.Requests+1, time.Now()
-			r.Unplugs[change.path] = asked
-		case final:
-			e.Warn("NotChangedLive", fmt.Sprintf("%s waits for a restart, as the running machine cannot take the change: %v", change.field, err))
-			r.Refused[change.path] = change.digest
-		case err != nil:
-			failures = append(failures, fmt.Errorf("cannot change %s on the running guest: %w", change.field, err))
-			continue
-		case change.action == moveBalloon:
-			r.Balloon = balloon{From: change.from, To: change.to}
+		// QEMU refuses a second request to unplug while the first is open, which is no reason to give up.
+		case change.Action == liveplan.UnplugDevice && (err == nil || hypervisor.IsRefused(err)), change.Action == liveplan.SetMemory && err == nil:
+			err = e.saveRun(ctx, e.run.AfterRequest(change, time.Now()))
+		case err == nil:
+			e.Event("ChangedLive", "changed "+change.Field+" on the running guest")
+		case e.needsRestart(ctx, change, err):
+			e.Warn("NotChangedLive", fmt.Sprintf("%s waits for a restart, as the running machine cannot take the change: %v", change.Field, err))
+			err = e.saveRun(ctx, e.run.AfterRefusal(change))
 		default:
-			e.Event("ChangedLive", "changed "+change.field+" on the running guest")
-			continue
+			err = fmt.Errorf("cannot change %s on the running guest: %w", change.Field, err)
 		}
-		failures = append(failures, e.saveRun(ctx, r))
+		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
 }
 
-// isFinal says whether libvirt refused a change that the running machine cannot take, and a restarted one can.
-// Some such refusals have a general code, so the machine is asked whether it has what the change needs.
-func (e *external) isFinal(ctx context.Context, change liveChange, err error) bool {
-	switch {
-	case !hypervisor.IsRefused(err):
-		return false
-	case hypervisor.IsNotPossibleLive(err) || change.action == plugVCPUs:
-		return true
-	case change.action == moveBalloon:
-		return e.machine.live.FindElement("devices/memballoon/alias") == nil
-	case change.action != plugDevice:
-		return false
+// needsRestart reports whether libvirt refused a change that the running machine cannot take, and a restarted one can.
+func (e *external) needsRestart(ctx context.Context, change liveplan.Change, refusal error) bool {
+	if final := hypervisor.IsNotPossibleLive(refusal); final || !hypervisor.IsRefused(refusal) {
+		return final
 	}
+	// Earlier changes of this plan may have taken the last free slot, so the XML is read again.
 	xml, err := e.Conn.LiveDomainXML(ctx, e.machine.handle)
 	if err != nil {
 		return false
 	}
 	live, err := drift.Parse(xml)
-	return err == nil && !domainxml.HasRoomFor(pluggables(e.machine.defined)[change.path], e.machine.defined, live)
+	return err == nil && change.IsBeyond(e.machine.defined, live)
 }
 
-func (e *external) applyLive(ctx context.Context, change liveChange) error {
+func (e *external) applyLive(ctx context.Context, change liveplan.Change) error {
 	domain := e.machine.handle
-	switch change.action {
-	case unplugDevice:
-		return e.Conn.UnplugDevice(ctx, domain, change.device)
-	case plugDevice:
-		return e.Conn.PlugDevice(ctx, domain, change.device)
-	case updateDevice:
-		return e.Conn.UpdateDevice(ctx, domain, change.device)
-	case plugVCPUs:
-		return e.Conn.PlugVCPUs(ctx, domain, change.to)
+	switch change.Action {
+	case liveplan.UnplugDevice:
+		return e.Conn.UnplugDevice(ctx, domain, change.Device)
+	case liveplan.PlugDevice:
+		return e.Conn.PlugDevice(ctx, domain, change.Device)
+	case liveplan.UpdateDevice:
+		return e.Conn.UpdateDevice(ctx, domain, change.Device)
+	case liveplan.PlugVCPUs:
+		return e.Conn.PlugVCPUs(ctx, domain, change.To)
 	default:
-		return e.Conn.Balloon(ctx, domain, change.to)
+		return e.Conn.Balloon(ctx, domain, change.To)
 	}
 }
 
-// saveRun does nothing if the guest has stopped meanwhile, since its run has ended with it.
-func (e *external) saveRun(ctx context.Context, r run) error {
-	metadata, err := r.metadata()
+// saveRun stores the run in the live XML. It does nothing if the guest has stopped meanwhile, since its run has ended with it.
+func (e *external) saveRun(ctx context.Context, r liveplan.Run) error {
+	metadata, err := runMetadata(r)
 	if err != nil {
 		return err
 	}
 	e.run = r
-	return e.unlessOvertaken(ctx, e.Conn.SetLiveDomainMetadata(ctx, e.machine.handle, metadata))
+	return e.ignoreStateChange(ctx, e.Conn.SetLiveDomainMetadata(ctx, e.machine.handle, metadata))
 }
 
-// overtaken says whether a call failed because the domain has started, stopped or gone since it was observed.
-func (e *external) overtaken(ctx context.Context, err error) bool {
+// stateChanged reports whether a call failed because the domain has started, stopped or gone since it was observed.
+func (e *external) stateChanged(ctx context.Context, err error) bool {
 	if !hypervisor.IsRefused(err) {
 		return false
 	}
@@ -99,8 +84,8 @@ func (e *external) overtaken(ctx context.Context, err error) bool {
 	return hypervisor.IsNotFound(err) || err == nil && activity.Active() != e.machine.active()
 }
 
-func (e *external) unlessOvertaken(ctx context.Context, err error) error {
-	if e.overtaken(ctx, err) {
+func (e *external) ignoreStateChange(ctx context.Context, err error) error {
+	if e.stateChanged(ctx, err) {
 		return nil
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/beevik/etree"
 	"libvirt.org/go/libvirtxml"
@@ -15,6 +16,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // machine is a domain as the host has it.
@@ -38,7 +40,7 @@ type machine struct {
 type summary struct {
 	// record is nil for a foreign domain.
 	record   *record
-	run      run
+	run      liveplan.Run
 	observed v1alpha1.DomainObservation
 	// definedHardware is that of the next start.
 	definedHardware domainxml.Hardware
@@ -127,7 +129,7 @@ func (m *machine) parse() (err error) {
 		return fmt.Errorf("read the domain's XML: %w", err)
 	}
 	// A transient domain has only live XML, so its run shows in the definition too.
-	takeRun(m.defined)
+	liveplan.TakeRun(m.defined)
 	if s.record, err = owner.Extract[state](m.defined); err != nil {
 		return err
 	}
@@ -137,14 +139,14 @@ func (m *machine) parse() (err error) {
 		if m.live, err = drift.Parse(m.liveXML); err != nil {
 			return fmt.Errorf("read the running domain's XML: %w", err)
 		}
-		s.run, current = takeRun(m.live), m.live
+		s.run, current = liveplan.TakeRun(m.live), m.live
 		if started, _ := owner.Extract[state](m.live); started != nil {
 			m.startedDisks = slices.Collect(maps.Values(started.State.Disks))
 		}
 		owner.Strip(m.live)
 	}
 	if m.summary == nil {
-		s.observed, s.definedLinks, s.liveLinks = observe(current), linksOf(m.defined), linksOf(m.live)
+		s.observed, s.definedLinks, s.liveLinks = domainxml.Status(current), linksOf(m.defined), linksOf(m.live)
 		s.definedHardware = domainxml.Observe(m.defined)
 		m.summary = s
 	}
@@ -157,8 +159,8 @@ func linksOf(domain *etree.Element) *libvirtxml.Domain {
 		return nil
 	}
 	links := &libvirtxml.Domain{Name: drift.Value(domain, "name"), UUID: drift.Value(domain, "uuid"), Devices: &libvirtxml.DomainDeviceList{}}
-	if id := number(drift.Value(domain, "@id")); id > 0 {
-		links.ID = new(int(id))
+	if id, _ := strconv.Atoi(drift.Value(domain, "@id")); id > 0 {
+		links.ID = &id
 	}
 	for _, element := range domainxml.Devices(domain, "interface") {
 		if device := (libvirtxml.DomainInterface{}); device.Unmarshal(drift.Format(element)) == nil {

@@ -24,10 +24,10 @@ func (m *machine) findMoves() domainxml.Moves {
 		return nil
 	}
 	var replaced []string
-	for _, running := range domainxml.Devices(m.live, tagDisk) {
+	for _, running := range domainxml.Devices(m.live, domainxml.TagDisk) {
 		// An edit leaves no note in the run if the definition had that source already, but the guest has the record that it started with.
 		wasDeclared := slices.ContainsFunc(m.startedDisks, func(slot domainxml.Slot) bool { return slot.Is(domainxml.SourceOf(running)) })
-		if wasDeclared || m.run.touched(domainxml.DevicePath(running)+"/source") {
+		if wasDeclared || m.run.Redefined(domainxml.DevicePath(running).Child("source")) {
 			replaced = append(replaced, domainxml.Target(running))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // reattach plugs a running guest's interfaces back into networks that were restarted under it. The guest notices nothing.
@@ -25,11 +27,11 @@ func (e *external) reattach(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, e.Conn.StopNetwork(ctx, detour)) }()
 	for _, cut := range e.cut {
 		for _, network := range []string{detour.Name, cut.Network} {
-			device := pluggables(e.machine.live)[devicePath(tagInterface, cut.MAC)].Copy()
+			device := liveplan.Pluggables(e.machine.live)[domainxml.KeyedDevicePath(domainxml.TagInterface, cut.MAC)].Copy()
 			source := device.SelectElement("source")
 			source.Attr = nil
 			source.CreateAttr("network", network)
-			if err := e.unlessOvertaken(ctx, e.Conn.UpdateDevice(ctx, e.machine.handle, drift.Format(device))); err != nil {
+			if err := e.ignoreStateChange(ctx, e.Conn.UpdateDevice(ctx, e.machine.handle, drift.Format(device))); err != nil {
 				return fmt.Errorf("cannot plug interface %s back into network %q, so restart the domain with restartToken: %w", cut.MAC, cut.Network, err)
 			}
 		}

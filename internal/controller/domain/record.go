@@ -1,10 +1,7 @@
 package domain
 
 import (
-	"encoding/json"
-	"fmt"
 	"maps"
-	"time"
 
 	"github.com/beevik/etree"
 
@@ -13,6 +10,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // state is what the record in a domain's definition keeps. It is a stored format.
@@ -52,95 +50,7 @@ func metadata(namespace, prefix, tag, text string) hypervisor.Metadata {
 	return hypervisor.Metadata{Namespace: namespace, Prefix: prefix, XML: drift.Format(element)}
 }
 
-// Where a run sits in the <metadata> of a running domain.
-const (
-	runNamespace = "https://libvirt.m.crossplane.io/run"
-	runPrefix    = "crossplane-run"
-	runTag       = "run"
-	runVersion   = 1
-)
-
-// run is what holds for one run of a guest. It is a stored format, kept in the live XML alone,
-// so it outlives the provider and ends with the guest's QEMU process.
-type run struct {
-	Version int `json:"version"`
-	// Before has, for each path that was redefined during this run, a digest of the value that it had at first.
-	// Comparing the spec with the live XML would not do: libvirt rewrites too much of that at the start.
-	Before map[string]string `json:"before,omitempty"`
-	// Unplugs are the devices that were removed from the definition, by path.
-	Unplugs map[string]unplug `json:"unplugs,omitempty"`
-	// Refused has a digest of each change that the running machine could not take, by path.
-	Refused map[string]string `json:"refused,omitempty"`
-	// Balloon is the last request for memory.
-	Balloon balloon `json:"balloon,omitzero"`
-	// Restart is set by a new restart token.
-	Restart bool `json:"restart,omitempty"`
-	// StoppingSince is when the guest was first asked to shut down.
-	StoppingSince time.Time `json:"stoppingSince,omitzero"`
-}
-
-type unplug struct {
-	Field string `json:"field"`
-	// Moved is true for a disk that the spec still has, at another target. The guest keeps it where it is.
-	Moved    bool      `json:"moved,omitempty"`
-	Requests int       `json:"requests,omitempty"`
-	AskedAt  time.Time `json:"askedAt,omitzero"`
-}
-
-// balloon is in KiB.
-type balloon struct {
-	From uint `json:"from"`
-	To   uint `json:"to"`
-}
-
-// editable gives a copy whose maps can be written to.
-func (r run) editable() run {
-	r.Version = runVersion
-	r.Before, r.Unplugs, r.Refused = cloneOrMake(r.Before), cloneOrMake(r.Unplugs), cloneOrMake(r.Refused)
-	return r
-}
-
-func cloneOrMake[V any](m map[string]V) map[string]V {
-	clone := make(map[string]V, len(m))
-	maps.Copy(clone, m)
-	return clone
-}
-
-func (r run) metadata() (hypervisor.Metadata, error) {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return hypervisor.Metadata{}, fmt.Errorf("encode the notes on the running guest: %w", err)
-	}
-	return metadata(runNamespace, runPrefix, runTag, string(text)), nil
-}
-
-// embed puts the run into a domain's XML that has none.
-func (r run) embed(domain *etree.Element) error {
-	text, err := json.Marshal(r)
-	if err != nil {
-		return fmt.Errorf("encode the notes on the saved guest: %w", err)
-	}
-	parent := domain.SelectElement("metadata")
-	if parent == nil {
-		parent = domain.CreateElement("metadata")
-	}
-	element := parent.CreateElement(runPrefix + ":" + runTag)
-	element.CreateAttr("xmlns:"+runPrefix, runNamespace)
-	element.SetText(string(text))
-	return nil
-}
-
-// takeRun removes the run from a domain's XML and returns it. One that cannot be read counts as none, which costs at most a longer shutdown.
-func takeRun(domain *etree.Element) run {
-	var r run
-	for _, element := range domain.FindElements("metadata/" + runTag) {
-		if element.NamespaceURI() != runNamespace {
-			continue
-		}
-		if json.Unmarshal([]byte(element.Text()), &r) != nil || r.Version != runVersion {
-			r = run{}
-		}
-		element.Parent().RemoveChild(element)
-	}
-	return r
+func runMetadata(r liveplan.Run) (hypervisor.Metadata, error) {
+	text, err := r.Encode()
+	return metadata(liveplan.RunNamespace, liveplan.RunPrefix, liveplan.RunTag, text), err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // Hosts hold these texts, so every later release must read them.
@@ -29,10 +30,10 @@ func TestTheRecordAndTheRunKeepTheirStoredFormat(t *testing.T) {
 		Baseline: drift.Baseline{Declared: "<domain/>", Normalised: []string{"0a"}},
 		Disks:    map[string]domainxml.Slot{"root": {Target: "vda", Source: "1b"}},
 	})
-	wantRun := run{
-		Version: 1, Before: map[string]string{"/domain/memory": "2c"}, Refused: map[string]string{"q": "3d"},
-		Unplugs: map[string]unplug{"p": {Field: "disks[a]", Moved: true, Requests: 1, AskedAt: at}},
-		Balloon: balloon{From: 2, To: 1}, Restart: true, StoppingSince: at,
+	wantRun := liveplan.Run{
+		Version: 1, Before: map[drift.Path]string{"/domain/memory": "2c"}, Refused: map[drift.Path]string{"q": "3d"},
+		Unplugs: map[drift.Path]liveplan.Unplug{"p": {Field: "disks[a]", Moved: true, Requests: 1, AskedAt: at}},
+		Balloon: liveplan.Balloon{From: 2, To: 1}, Restart: true, StoppingSince: at,
 	}
 
 	xml := `<domain><metadata><c:record xmlns:c='https://libvirt.m.crossplane.io/record'>` + storedRecord +
@@ -46,7 +47,7 @@ func TestTheRecordAndTheRunKeepTheirStoredFormat(t *testing.T) {
 	}
 
 	recorded, _ := recordMetadata(wantRecord)
-	noted, _ := wantRun.metadata()
+	noted, _ := runMetadata(wantRun)
 	want := []string{"<record>" + storedRecord + "</record>", "<run>" + storedRun + "</run>", "<domain/>"}
 	if diff := cmp.Diff(want, []string{recorded.XML, noted.XML, drift.Format(m.defined)}); diff != "" {
 		t.Errorf("written (-want +got):\n%s", diff)

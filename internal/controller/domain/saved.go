@@ -7,6 +7,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
 
 // noteInSavedGuest notes a redefinition in the run of a guest that is in a managed save, as save does for one that runs.
@@ -21,7 +22,7 @@ func (e *external) noteInSavedGuest(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the saved guest's XML: %w", err)
 	}
-	if err := noteRedefinition(takeRun(saved), m.defined, c.merged, saved, c.namer).embed(saved); err != nil {
+	if err := liveplan.TakeRun(saved).AfterRedefinition(m.defined, c.merged, saved, c.namer).Embed(saved); err != nil {
 		return err
 	}
 	err = e.Conn.SetSavedDomainXML(ctx, m.handle, drift.Format(saved))

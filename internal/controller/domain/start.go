@@ -41,7 +41,7 @@ func (e *external) planStart() step {
 		return none
 	}
 	if m.active() {
-		return clearAway
+		return turnOff
 	}
 	return start
 }

@@ -3,49 +3,12 @@ package domain
 import (
 	"cmp"
 	"slices"
-	"strconv"
-
-	"github.com/beevik/etree"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
-
-// observe reads the part of status that is in a domain's XML.
-func observe(domain *etree.Element) v1alpha1.DomainObservation {
-	hardware, vcpus, memory := domainxml.Observe(domain), domainxml.VCPUsOf(domain), domainxml.MemoryOf(domain)
-	observed := v1alpha1.DomainObservation{
-		UUID:     drift.Value(domain, "uuid"),
-		VirtType: hardware.VirtType, Arch: hardware.Arch, Machine: hardware.Machine, Firmware: hardware.Firmware,
-		VCPUs: int32(vcpus.Current), MaxVCPUs: int32(vcpus.Max),
-		Memory: quantity(memory.Current), MaxMemory: quantity(memory.Max),
-		Video: drift.Value(domain, "devices/video/model/@type"),
-	}
-	for _, disk := range domainxml.Devices(domain, tagDisk) {
-		observed.Disks = append(observed.Disks, v1alpha1.DiskObservation{Target: domainxml.Target(disk), Source: domainxml.SourceOf(disk)})
-	}
-	for _, display := range domainxml.Devices(domain, tagGraphics) {
-		if kind := drift.Value(display, "@type"); observed.Graphics == nil && (kind == "vnc" || kind == "spice") {
-			observed.Graphics = &v1alpha1.GraphicsObservation{Type: kind, Listen: drift.Value(display, "@listen"), Port: number(drift.Value(display, "@port"))}
-		}
-	}
-	return observed
-}
-
-// number reads a positive number. libvirt writes -1 for one that it has yet to pick.
-func number(text string) int32 {
-	n, _ := strconv.ParseInt(text, 10, 32)
-	return int32(max(n, 0))
-}
-
-func quantity(kibibytes uint) *resource.Quantity {
-	return resource.NewQuantity(int64(kibibytes)<<10, resource.BinarySI)
-}
 
 // reportMachine fills in what the host says. The addresses are left to package nic.
 func (e *external) reportMachine() {
@@ -80,7 +43,7 @@ func (e *external) nameDisks(slots map[string]domainxml.Slot) {
 	}
 	disks := e.cr.Status.AtProvider.Disks
 	for i, disk := range disks {
-		disks[i].Name = cmp.Or(names[disk.Target], firstboot.Field(disk.Target))
+		disks[i].Name = cmp.Or(names[disk.Target], domainxml.FirstBootField(disk.Target))
 	}
 }
 
@@ -89,7 +52,7 @@ func (e *external) reportChanges() {
 	c := e.comparison
 	e.nameDisks(c.state.Disks)
 	e.reportMoves(c.state)
-	pending := slices.Concat(c.redefined, c.live.fields(), c.live.restart)
+	pending := slices.Concat(c.redefined, c.live.Changing(), c.live.Restart)
 	if c.ignored != "" {
 		pending = append(pending, domainxml.FieldMemory)
 	}
@@ -109,7 +72,7 @@ func (e *external) reportChanges() {
 	case e.spec.RestartPolicy == v1alpha1.RestartAutomatic:
 		remedy = "the guest is being restarted"
 	}
-	e.SetCondition(lifecycle.RestartRequired(c.live.restart, remedy))
+	e.SetCondition(lifecycle.RestartRequired(c.live.Restart, remedy))
 }
 
 // reportAbsent clears what is no longer true. The hardware and the disks stay, so that the domain is defined again as it was.

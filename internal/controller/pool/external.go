@@ -184,7 +184,7 @@ func (e *external) checkStays(observed *etree.Element) error {
 }
 
 func (e *external) changes(path string) bool {
-	return slices.ContainsFunc(e.merge.Changes, func(change drift.Change) bool { return drift.Under(change.Path, path) })
+	return slices.ContainsFunc(e.merge.Changes, func(change drift.Change) bool { return change.Path.Under(drift.Path(path)) })
 }
 
 // canRestart is always true of a dir pool, which no guest notices. Stopping any other takes its volumes away.

@@ -12,7 +12,7 @@ import (
 // spellChains declares the bases of the qcow2 disks that are no volumes, since AppArmor lets QEMU open only what the XML names.
 // A chain is read when the machine gets the disk, and before each start. In between it stays as the definition has it.
 func (r *renderer) spellChains() error {
-	for _, disk := range Devices(r.XML, deviceDisk) {
+	for _, disk := range Devices(r.XML, TagDisk) {
 		source, kind := SourceOf(disk), drift.Value(disk, "@type")
 		if !r.byPath[source] || kind != "file" && kind != "block" || drift.Value(disk, "driver/@type") != "qcow2" {
 			continue

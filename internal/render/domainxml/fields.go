@@ -1,13 +1,6 @@
 package domainxml
 
-import (
-	"slices"
-	"strings"
-
-	"github.com/beevik/etree"
-
-	"github.com/providerlibvirt/provider-libvirt/internal/drift"
-)
+import "github.com/providerlibvirt/provider-libvirt/internal/drift"
 
 // Class says when a change to a field takes effect.
 type Class string
@@ -28,10 +21,10 @@ type Field struct {
 	Name  string
 	Class Class
 	// xml are the places in the XML that the field decides. A field of a disk or interface has them below that device.
-	xml []string
+	xml []drift.Path
 }
 
-func field(name string, class Class, xml ...string) Field {
+func field(name string, class Class, xml ...drift.Path) Field {
 	return Field{Name: name, Class: class, xml: xml}
 }
 
@@ -42,6 +35,10 @@ const (
 	FieldVCPUs      = "vcpus"
 	FieldMemory     = "memory"
 	FieldPatches    = "xmlPatches"
+
+	fieldMaxVCPUs  = "maxVcpus"
+	fieldMaxMemory = "maxMemory"
+	fieldTopology  = "cpu.topology"
 )
 
 // Fields classes every field of a Domain. Where the XML of two overlaps, the earlier one names the change.
@@ -52,13 +49,13 @@ var Fields = []Field{
 	field("shutdownTimeout", Live),
 	field(FieldAutostart, Live),
 	field(FieldVCPUs, Live, "vcpu/@current", "vcpus"),
-	field("maxVcpus", NextBoot, "vcpu"),
+	field(fieldMaxVCPUs, NextBoot, "vcpu"),
 	field(FieldMemory, Live, "currentMemory"),
-	field("maxMemory", NextBoot, "memory"),
+	field(fieldMaxMemory, NextBoot, "memory"),
 	field("virtType", NextBoot, "@type"),
 	field("arch", Immutable, "os/type/@arch"),
 	field("machine", NextBoot, "os/type"),
-	field("cpu.topology", NextBoot, "cpu/topology"),
+	field(fieldTopology, NextBoot, "cpu/topology"),
 	field("cpu.features", NextBoot, "cpu/feature"),
 	field("cpu.model", NextBoot, "cpu/model"),
 	field("cpu.mode", NextBoot, "cpu/@mode", "cpu/@match", "cpu/@check", "cpu/@migratable"),
@@ -128,97 +125,4 @@ var Fields = []Field{
 	field("filesystems", NextBoot, "devices/filesystem", "memoryBacking/access", "memoryBacking/source"),
 	field("hostDevices", NextBoot, "devices/hostdev"),
 	field(FieldPatches, NextBoot),
-}
-
-// containers are elements that come and go with their children, which name the change.
-var containers = []string{"cpu", "cputune", "memoryBacking", "features", "sysinfo[fwcfg]", "sysinfo[fwcfg]/@type"}
-
-// ChangedPaths lists the paths of a merge's changes. For a container that comes or goes, it adds those of its content.
-func ChangedPaths(result drift.Result, defined *etree.Element) []string {
-	var paths []string
-	for _, change := range result.Changes {
-		paths = append(paths, change.Path)
-		if !isContainer(change.Path) {
-			continue
-		}
-		for _, domain := range []*etree.Element{defined, result.Merged} {
-			for path := range Schema.Flatten(domain) {
-				if drift.Under(path, change.Path) {
-					paths = append(paths, path)
-				}
-			}
-		}
-	}
-	return paths
-}
-
-func isContainer(path string) bool {
-	return slices.Contains(containers, strings.TrimPrefix(path, "/domain/"))
-}
-
-// Namer says which fields of a spec the paths of changes belong to.
-type Namer struct {
-	// Devices maps the DevicePath of a disk or interface to its field, such as disks[root] or cloudInit.
-	Devices map[string]string
-	// Implied maps a field that the spec leaves out to the one that it follows, as maxMemory follows memory.
-	Implied map[string]string
-}
-
-// Names returns the fields of the given paths, sorted, each once.
-func (n Namer) Names(paths []string) []string {
-	var names []string
-	for _, path := range paths {
-		content := func(other string) bool {
-			return !isContainer(other) && drift.Under(other, strings.TrimSuffix(path, "/@type"))
-		}
-		if isContainer(path) && slices.ContainsFunc(paths, content) {
-			continue
-		}
-		// A device that comes or goes is one change.
-		if device, _, _ := strings.Cut(path, "]/"); strings.HasPrefix(path, DevicesPath) && slices.Contains(paths, device+"]") {
-			path = device + "]"
-		}
-		names = append(names, n.Name(path))
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Name returns the field of one path.
-func (n Namer) Name(path string) string {
-	for list, tag := range map[string]string{"disks": "disk", "interfaces": "interface"} {
-		if !drift.Under(path, DevicesPath+tag) {
-			continue
-		}
-		device, part, _ := strings.Cut(path, "]/")
-		device = strings.TrimSuffix(device, "]") + "]"
-		name, known := n.Devices[device]
-		if !known {
-			return list + strings.TrimPrefix(device, DevicesPath+tag)
-		}
-		if inner := lookUp(list+".", part); inner != "" && strings.HasPrefix(name, list) {
-			return name + strings.TrimPrefix(inner, list)
-		}
-		return name
-	}
-	name := lookUp("", strings.TrimPrefix(path, "/domain/"))
-	if implied, ok := n.Implied[name]; ok {
-		return implied
-	}
-	if name == "" {
-		return FieldPatches
-	}
-	return name
-}
-
-// lookUp finds the field that decides a place in the XML, among those of a list or, without a prefix, all the others.
-func lookUp(prefix, place string) string {
-	for _, f := range Fields {
-		inList := strings.HasPrefix(f.Name, "disks.") || strings.HasPrefix(f.Name, "interfaces.")
-		if strings.HasPrefix(f.Name, prefix) && inList == (prefix != "") &&
-			slices.ContainsFunc(f.xml, func(xml string) bool { return drift.Under(place, xml) }) {
-			return f.Name
-		}
-	}
-	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
@@ -43,8 +44,8 @@ func TestEveryFieldHasAClass(t *testing.T) {
 
 func TestChangesAreNamedByTheirFields(t *testing.T) {
 	const disk = domainxml.DevicesPath + "disk"
-	namer := domainxml.Namer{Devices: map[string]string{disk + "[vda]": "disks[root]"}, Implied: map[string]string{"maxMemory": "memory"}}
-	for want, paths := range map[string][]string{
+	namer := domainxml.Namer{Devices: map[drift.Path]string{disk + "[vda]": "disks[root]"}, Implied: map[string]string{"maxMemory": "memory"}}
+	for want, paths := range map[string][]drift.Path{
 		"memory":            {"/domain/memory", "/domain/currentMemory"},
 		"cpu.pinning":       {"/domain/cputune", "/domain/cputune/vcpupin[0]/@cpuset"},
 		"disks[root].cache": {disk + "[vda]/driver/@cache"},

@@ -79,11 +79,8 @@ func (d *Declaration) IgnoredMemory(stored *etree.Element) string {
 	if find(stored, "cpu/numa/cell") == nil || want.Max <= has.Max+rounding {
 		return ""
 	}
-	size := func(kibibytes uint) *resource.Quantity {
-		return resource.NewQuantity(int64(kibibytes)<<10, resource.BinarySI)
-	}
 	return fmt.Sprintf("memory: the machine has NUMA cells of %s in all, so libvirt does not give it %s; raise the cells with xmlPatches or virsh edit, or declare no more than they have",
-		size(has.Max), size(want.Max))
+		Quantity(has.Max), Quantity(want.Max))
 }
 
 func (r *renderer) memoryBacking() *libvirtxml.DomainMemoryBacking {

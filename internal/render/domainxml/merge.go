@@ -13,6 +13,14 @@ import (
 // DevicesPath is where the devices are, in the paths of package drift.
 const DevicesPath = "/domain/devices/"
 
+// The tags of some devices.
+const (
+	TagDisk       = "disk"
+	TagInterface  = "interface"
+	TagController = "controller"
+	TagGraphics   = "graphics"
+)
+
 // Schema says how the elements of a domain are matched and merged.
 var Schema = drift.Schema{
 	"/domain":                           {Derived: map[string][]string{"vcpu": {"vcpus"}}},
@@ -104,13 +112,26 @@ func Devices(domain *etree.Element, tag string) []*etree.Element {
 	return nil
 }
 
-// DevicePath is the path of a keyed device in changes and in flattened XML.
-func DevicePath(device *etree.Element) string {
-	path := DevicesPath + device.Tag
-	if key := Schema[path].Key; key != nil {
-		path += "[" + key(device) + "]"
+// DevicePath returns the path of a device.
+func DevicePath(device *etree.Element) drift.Path {
+	if key := Schema[DevicesPath+device.Tag].Key; key != nil {
+		return KeyedDevicePath(device.Tag, key(device))
 	}
-	return path
+	return drift.Path(DevicesPath + device.Tag)
+}
+
+// KeyedDevicePath returns the path of the device with a key, such as a disk's target or an interface's MAC.
+func KeyedDevicePath(tag, key string) drift.Path {
+	return drift.Path(DevicesPath + tag).Keyed(key)
+}
+
+// DeviceOf splits a path into its device and the part below that. Both are empty for a path outside the devices.
+func DeviceOf(path drift.Path) (device, part drift.Path) {
+	const steps = 3 // domain, devices and the device
+	if device, part = path.Cut(steps); device.Parent() != "/domain/devices" {
+		return "", ""
+	}
+	return device, part
 }
 
 // Merge makes the declaration hold in a copy of a defined domain.
@@ -155,7 +176,7 @@ func (d *Declaration) removeAbsent(merged *etree.Element, path string) (changes 
 	if element, attribute, ok := strings.Cut(path, "/@"); ok {
 		if e := merged.FindElement(element); e != nil && drift.Value(d.XML, path) == "" && e.RemoveAttr(attribute) != nil {
 			removeAll(merged, "vcpus")
-			changes = append(changes, drift.Change{Op: drift.Remove, Path: pathOf(e) + "/@" + attribute})
+			changes = append(changes, drift.Change{Op: drift.Remove, Path: pathOf(e).Attribute(attribute)})
 		}
 		return changes
 	}
@@ -170,24 +191,24 @@ func (d *Declaration) removeAbsent(merged *etree.Element, path string) (changes 
 }
 
 // pathOf is an element's path in changes.
-func pathOf(e *etree.Element) string {
+func pathOf(e *etree.Element) drift.Path {
 	switch parent := e.Parent(); {
 	case parent == nil || parent.Tag == "":
-		return "/" + e.Tag
+		return drift.Path("/" + e.Tag)
 	case parent.Tag == "devices":
 		return DevicePath(e)
 	case e.Tag == "timer":
-		return pathOf(parent) + "/timer[" + drift.Value(e, "@name") + "]"
+		return pathOf(parent).Child(e.Tag).Keyed(drift.Value(e, "@name"))
 	default:
-		return pathOf(parent) + "/" + e.Tag
+		return pathOf(parent).Child(e.Tag)
 	}
 }
 
 // removeContradictions removes what libvirt added for a setting that has changed, and would now refuse or bring back.
 func (d *Declaration) removeContradictions(result drift.Result) {
 	merged := result.Merged
-	changed := func(prefix string) bool {
-		return slices.ContainsFunc(result.Changes, func(c drift.Change) bool { return drift.Under(c.Path, prefix) })
+	changed := func(ancestors ...drift.Path) bool {
+		return slices.ContainsFunc(result.Changes, func(c drift.Change) bool { return c.Path.Under(ancestors...) })
 	}
 	if d.XML.FindElement(bootByClass) != nil {
 		removeAll(merged, bootByDevice)

@@ -22,7 +22,7 @@ type Move struct {
 type Moves map[string]Move
 
 func moveTo(own *etree.Element) Move {
-	disk := etree.NewElement(deviceDisk)
+	disk := etree.NewElement(TagDisk)
 	disk.CreateAttr("type", drift.Value(own, "@type"))
 	if format := drift.Value(own, "driver/@type"); format != "" {
 		disk.CreateElement("driver").CreateAttr("type", format)
@@ -70,7 +70,7 @@ func (a Applied) FindMoves(defined, live *etree.Element, replaced []string) Move
 		return maps.Clone(a.Moves)
 	}
 	moves := Moves{}
-	for _, applied := range Devices(last, deviceDisk) {
+	for _, applied := range Devices(last, TagDisk) {
 		from := a.declaredSource(applied)
 		known, wasMoved := a.Moves[from]
 		if from == "" || !wasMoved && !isWritable(applied) {
@@ -100,7 +100,7 @@ func runningDisk(applied, defined, live *etree.Element) *etree.Element {
 	if running := find(live, diskAt(Target(applied))); running != nil {
 		return running
 	}
-	for _, running := range Devices(live, deviceDisk) {
+	for _, running := range Devices(live, TagDisk) {
 		if find(defined, diskAt(Target(running))) == nil && slices.Contains(bases(running), SourceOf(applied)) {
 			return running
 		}
@@ -163,7 +163,7 @@ func (r *renderer) followMoves() {
 			r.Accepted = append(r.Accepted, from)
 		}
 	}
-	for _, disk := range Devices(r.XML, deviceDisk) {
+	for _, disk := range Devices(r.XML, TagDisk) {
 		from := SourceOf(disk)
 		move, moved := r.Input.Moves[from]
 		if !moved && from != "" && isWritable(disk) && diskWith(r.Defined, from) == nil {
@@ -197,7 +197,7 @@ func (r *renderer) follow(disk, place *etree.Element) {
 }
 
 func diskWith(domain *etree.Element, source string) *etree.Element {
-	for _, disk := range Devices(domain, deviceDisk) {
+	for _, disk := range Devices(domain, TagDisk) {
 		if SourceOf(disk) == source {
 			return disk
 		}

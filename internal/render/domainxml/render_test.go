@@ -150,7 +150,7 @@ func TestAnAdoptedDomainChangesOnlyWhereItsSpecDiffers(t *testing.T) {
 			result, err := render(t, in).Merge(drift.Baseline{}, in.Defined)
 			must(t, err)
 			paths := domainxml.ChangedPaths(result, in.Defined)
-			same(t, domainxml.Namer{Devices: map[string]string{domainxml.DevicesPath + "disk[sda]": "disks[a]"}}.Names(paths), want)
+			same(t, domainxml.Namer{Devices: map[drift.Path]string{domainxml.DevicesPath + "disk[sda]": "disks[a]"}}.Names(paths), want)
 
 			in.Defined = result.Merged
 			again, err := render(t, in).Merge(result.Baseline, in.Defined)

@@ -91,7 +91,7 @@ type placer struct {
 func (r *renderer) place(disks []*disk) error {
 	p := &placer{renderer: r, present: map[string]*etree.Element{}, claimed: map[string]bool{}}
 	for _, domain := range []*etree.Element{r.Live, r.Defined} {
-		for _, e := range Devices(domain, deviceDisk) {
+		for _, e := range Devices(domain, TagDisk) {
 			p.present[Target(e)] = e
 		}
 	}

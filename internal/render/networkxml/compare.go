@@ -85,7 +85,7 @@ func restartFields(live, merged *Definition, patches string) []string {
 }
 
 // essence is the frame without what differs between a running and a stored network by nature.
-func (d *Definition) essence() map[string]string {
+func (d *Definition) essence() map[drift.Path]string {
 	root := d.frame()
 	removeAll(root.SelectElements("metadata"))
 	removeAll(root.FindElements("forward/nat/port[@start='1024'][@end='65535']"))

@@ -11,7 +11,6 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/bootconfig"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
@@ -85,11 +84,6 @@ func (p *Plan) SysInfo() []libvirtxml.DomainSysInfo {
 		return nil
 	}
 	return []libvirtxml.DomainSysInfo{{FWCfg: &libvirtxml.DomainSysInfoFWCfg{Entry: entries}}}
-}
-
-// Field is the field of the spec that the disk with this target comes from, or empty if it is not a generated one.
-func Field(target string) string {
-	return string(bootconfig.KindOfTarget(target))
 }
 
 // Settled says whether Write and Sweep have nothing to do, given the domain's persistent and live XML.
