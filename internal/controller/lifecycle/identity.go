@@ -11,7 +11,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
-// maxNameLength leaves room for what libvirt appends to a name when it makes a file of it.
+// maxNameLength is the most bytes in a libvirt name. It leaves room for what libvirt appends to a name when it makes a file of it.
 const maxNameLength = 240
 
 func externalName(r Resource) string {
@@ -30,7 +30,7 @@ func (s *Session) identity() v1alpha1.Identity {
 	return v1alpha1.Identity{Name: s.Name, HostUUID: facts.UUID, Hostname: facts.Hostname, Address: s.Conn.Address(), Daemon: facts.Daemon}
 }
 
-// sameHost wants two of three to agree, since each can change on a host that stays the same: one without a firmware UUID
+// sameHost says whether two of UUID, host name and address agree. Each alone can change: a host without a firmware UUID
 // makes up a new one at each start of libvirtd, hosts get renamed, and configs get another address or transport.
 func sameHost(a, b v1alpha1.Identity) bool {
 	// Each user of a host has a session daemon, and only the address tells those apart.
@@ -46,12 +46,12 @@ func sameHost(a, b v1alpha1.Identity) bool {
 	return agreeing >= 2
 }
 
-// checkHost refuses to believe a host other than the one where the object was last seen.
+// checkHost returns Invalid if the config leads to another host than the one where the object was last seen.
 func (s *Session) checkHost() error {
 	return judgeHost(s.noun(), s.resource.GetBinding().Identity, s.identity(), onlyObserves(s.resource))
 }
 
-// judgeHost decides for a resource whose own record is not on the host, since that record settles the question.
+// judgeHost is the decision of checkHost. It matters only when the resource's own record is not on the host.
 // A new name and UUID at the old address may be the same machine or a replacement. Only a resource that changes nothing can ignore that.
 func judgeHost(noun string, was *v1alpha1.Identity, now v1alpha1.Identity, observes bool) error {
 	const forget = "set managementPolicies: [Observe] and delete this resource"
@@ -69,7 +69,7 @@ func judgeHost(noun string, was *v1alpha1.Identity, now v1alpha1.Identity, obser
 	}
 }
 
-// chooseName settles the libvirt name. A deleting resource removes the object that it had, whatever its annotation says now.
+// chooseName sets the libvirt name. A deleting resource keeps the name that it had, whatever its annotation says.
 func (s *Session) chooseName() error {
 	s.Name = externalName(s.resource)
 	was := s.resource.GetBinding().Identity
@@ -84,7 +84,7 @@ func (s *Session) chooseName() error {
 	return nil
 }
 
-// checkName refuses what cannot be one file name on the host. An annotation has no schema that could.
+// checkName refuses a name that cannot be a file name on the host. The API server does not validate annotations.
 func checkName(name string) error {
 	unfit := func(r rune) bool { return r == '/' || !unicode.IsPrint(r) }
 	if len(name) > maxNameLength || name == "." || name == ".." || strings.ContainsFunc(name, unfit) || name != strings.TrimSpace(name) {

@@ -79,8 +79,8 @@ func asksToAdopt(object client.Object) bool {
 	return object.GetAnnotations()[v1alpha1.AnnotationAdopt] == "true"
 }
 
-// heldInCluster says whether the recorded owner is another resource here that still means this object.
-// One that has no status yet, as after a restore, gets the benefit of the doubt.
+// heldInCluster says whether the recorded owner is another resource in this cluster that still manages this object.
+// If that resource has no status yet, as after a restore, its external name decides.
 func (s *Session) heldInCluster(ctx context.Context, recorded owner.Owner) (bool, error) {
 	if recorded.Kind != s.Owner.Kind || (recorded.Namespace == s.Owner.Namespace && recorded.Name == s.Owner.Name) {
 		return false, nil

@@ -17,7 +17,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 )
 
-// Published gives what the resource's connection secret holds now, which is nothing if it has none.
+// Published returns the values in the resource's connection secret, or nil if it has none.
 func (s *Session) Published(ctx context.Context) (map[string]string, error) {
 	ref := s.resource.GetWriteConnectionSecretToReference()
 	if ref == nil {
@@ -34,13 +34,13 @@ func (s *Session) Published(ctx context.Context) (map[string]string, error) {
 	return details, nil
 }
 
-// publishTimeout bounds what an admission webhook that hangs costs each pass.
+// publishTimeout is how long a pass may spend on the connection secret, in case an admission webhook hangs.
 const publishTimeout = 5 * time.Second
 
 // publish brings the connection secret up to date, or says why it could not.
-func (s *Session) publish(ctx context.Context, kube client.Writer, details map[string]string) *notready.State {
-	binding, name := s.resource.GetBinding(), ""
-	if ref := s.resource.GetWriteConnectionSecretToReference(); ref != nil {
+func (p *pass) publish(ctx context.Context, details map[string]string) *notready.State {
+	binding, name := p.resource.GetBinding(), ""
+	if ref := p.resource.GetWriteConnectionSecretToReference(); ref != nil {
 		name = ref.Name
 	}
 	if name == "" && binding.ConnectionSecret == "" || name != "" && details == nil {
@@ -49,7 +49,7 @@ func (s *Session) publish(ctx context.Context, kube client.Writer, details map[s
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	if former := binding.ConnectionSecret; former != "" && former != name {
-		if err := s.deleteSecret(ctx, kube, former); err != nil {
+		if err := p.deleteSecret(ctx, former); err != nil {
 			return notready.Because(v1alpha1.ReasonSecretNotWritten, "the former connection secret %q cannot be deleted: %v; delete it, or lift what forbids that", former, err)
 		}
 		binding.ConnectionSecret = ""
@@ -57,10 +57,10 @@ func (s *Session) publish(ctx context.Context, kube client.Writer, details map[s
 	if name == "" {
 		return nil
 	}
-	err := s.writeSecret(ctx, kube, name, details)
+	err := p.writeSecret(ctx, name, details)
 	if kerrors.IsConflict(err) || kerrors.IsAlreadyExists(err) || kerrors.IsNotFound(err) {
 		// Somebody else wrote first.
-		err = s.writeSecret(ctx, kube, name, details)
+		err = p.writeSecret(ctx, name, details)
 	}
 	if err == nil {
 		binding.ConnectionSecret = name
@@ -70,29 +70,29 @@ func (s *Session) publish(ctx context.Context, kube client.Writer, details map[s
 		"the connection secret %q cannot be written, and may be out of date: %v; delete it if it is immutable, lift the quota or policy that refuses it, or name another in writeConnectionSecretToRef", name, err))
 }
 
-// deleteSecret deletes a Secret if it is still this resource's.
-func (s *Session) deleteSecret(ctx context.Context, kube client.Writer, name string) error {
-	secret, err := s.secret(ctx, name)
-	if err == nil && metav1.GetControllerOf(secret) != nil && s.mayWrite(secret) {
-		err = kube.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
+// deleteSecret deletes a Secret if it is still this resource'p.
+func (p *pass) deleteSecret(ctx context.Context, name string) error {
+	secret, err := p.secret(ctx, name)
+	if err == nil && metav1.GetControllerOf(secret) != nil && p.mayWrite(secret) {
+		err = p.reconciler.kube.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
 	}
 	return client.IgnoreNotFound(err)
 }
 
 // writeSecret replaces the secret's values. Crossplane's own publisher merges, which would leave an address that is not true.
-func (s *Session) writeSecret(ctx context.Context, kube client.Writer, name string, details map[string]string) error {
-	wanted := resource.LocalConnectionSecretFor(s.resource, v1alpha1.SchemeGroupVersion.WithKind(s.Owner.Kind))
+func (p *pass) writeSecret(ctx context.Context, name string, details map[string]string) error {
+	wanted := resource.LocalConnectionSecretFor(p.resource, v1alpha1.SchemeGroupVersion.WithKind(p.Owner.Kind))
 	for key, value := range details {
 		wanted.Data[key] = []byte(value)
 	}
 
-	current, err := s.secret(ctx, name)
+	current, err := p.secret(ctx, name)
 	switch {
 	case kerrors.IsNotFound(err):
-		err = kube.Create(ctx, wanted)
+		err = p.reconciler.kube.Create(ctx, wanted)
 	case err != nil:
 		return err
-	case !s.mayWrite(current):
+	case !p.mayWrite(current):
 		return notready.Invalid("writeConnectionSecretToRef: Secret %q is not this resource's connection secret, and is left as it is; delete it, or choose another name", name)
 	default:
 		data, owners := wanted.Data, wanted.OwnerReferences
@@ -101,25 +101,25 @@ func (s *Session) writeSecret(ctx context.Context, kube client.Writer, name stri
 				data[key] = []byte{}
 			}
 		}
-		if metav1.IsControlledBy(current, s.resource) && maps.EqualFunc(current.Data, data, bytes.Equal) {
+		if metav1.IsControlledBy(current, p.resource) && maps.EqualFunc(current.Data, data, bytes.Equal) {
 			return nil
 		}
 		wanted = current.DeepCopy()
 		wanted.Data = data
-		if !metav1.IsControlledBy(current, s.resource) {
+		if !metav1.IsControlledBy(current, p.resource) {
 			wanted.OwnerReferences = owners
 		}
-		err = kube.Update(ctx, wanted)
+		err = p.reconciler.kube.Update(ctx, wanted)
 	}
 	if err != nil {
-		s.runtime.Watched.ForgetSecret(client.ObjectKeyFromObject(wanted))
+		p.runtime.Watched.ForgetSecret(client.ObjectKeyFromObject(wanted))
 		return err
 	}
-	s.runtime.Watched.WroteSecret(wanted)
+	p.runtime.Watched.WroteSecret(wanted)
 	return nil
 }
 
-// mayWrite knows the resource by name, not by UID, so that a restored secret is still its own.
+// mayWrite says whether a Secret is this resource's to write. It compares names and not UIDs, which change in a restore.
 func (s *Session) mayWrite(secret *corev1.Secret) bool {
 	if controller := metav1.GetControllerOf(secret); controller != nil {
 		return controller.APIVersion == v1alpha1.SchemeGroupVersion.String() && controller.Kind == s.Owner.Kind && controller.Name == s.Owner.Name

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -28,9 +29,9 @@ func init() {
 	_ = v1alpha1.AddToScheme(scheme)
 }
 
-// Resolve follows a reference, or else a selector, to a resource that has its object on this host, and gives that object's
-// libvirt name. From there on it is used as a plain name is: the host says whether it is usable. The field, such as
-// disks[root].volume, names the place in messages and keeps a selector's choice.
+// Resolve follows a reference, or else a selector, to a resource whose object is on this host, and returns that object's
+// libvirt name. The caller must still ask the host whether the object is usable. The field, such as disks[root].volume,
+// appears in messages and is the key under which a selector's choice is kept.
 func Resolve[R Resource](ctx context.Context, s *Session, field string, ref *v1alpha1.Reference, selector *v1alpha1.Selector) (target R, name string, err error) {
 	kind := reflect.TypeFor[R]().Elem().Name()
 	found, err := s.resolve(ctx, kind, field, ref, selector)
@@ -77,7 +78,7 @@ func (s *Session) resolve(ctx context.Context, kind, field string, ref *v1alpha1
 	}
 }
 
-// explain passes on why a target is not Ready, so that the cause shows at the end of a chain of references.
+// explain says why a target is not Ready, so that the cause shows at the end of a chain of references.
 func explain(ready xpv2.Condition) string {
 	const longest = 600
 	if ready.Message == "" {
@@ -86,7 +87,7 @@ func explain(ready xpv2.Condition) string {
 	return fmt.Sprintf(" (%s: %.*s)", ready.Reason, longest, ready.Message)
 }
 
-// choose gives the name that a selector chose before, or makes the choice.
+// choose returns the name that a selector chose before, or makes the choice.
 func (s *Session) choose(ctx context.Context, kind, field string, selector v1alpha1.Selector) (string, error) {
 	encoded, err := json.Marshal(selector)
 	if err != nil {
@@ -118,17 +119,14 @@ func (s *Session) choose(ctx context.Context, kind, field string, selector v1alp
 	return names[0], nil
 }
 
-// dropUnusedSelections forgets the choices of selectors that the spec no longer has.
+// dropUnusedSelections forgets the choices of selectors that were removed from the spec.
 func (s *Session) dropUnusedSelections() {
 	binding := s.resource.GetBinding()
 	binding.Selections = slices.DeleteFunc(binding.Selections, func(made v1alpha1.Selection) bool { return !slices.Contains(s.selected, made.Field) })
 }
 
 func (s *Session) matching(ctx context.Context, kind string, selector v1alpha1.Selector) ([]string, error) {
-	list, err := newOfKind[client.ObjectList](kind + "List")
-	if err != nil {
-		return nil, err
-	}
+	list := newOfKind[client.ObjectList](kind + "List")
 	labels := client.MatchingLabels{}
 	for key, value := range selector.MatchLabels {
 		labels[key] = string(value)
@@ -137,7 +135,7 @@ func (s *Session) matching(ctx context.Context, kind string, selector v1alpha1.S
 		return nil, fmt.Errorf("list %ss: %w", kind, err)
 	}
 	var names []string
-	err = apimeta.EachListItem(list, func(item runtime.Object) error {
+	err := apimeta.EachListItem(list, func(item runtime.Object) error {
 		candidate, ok := item.(Resource)
 		if !ok || candidate.GetUID() == s.resource.GetUID() || meta.WasDeleted(candidate) {
 			return nil
@@ -152,21 +150,15 @@ func (s *Session) matching(ctx context.Context, kind string, selector v1alpha1.S
 }
 
 func (s *Session) get(ctx context.Context, kind string, key client.ObjectKey) (Resource, error) {
-	object, err := newOfKind[Resource](kind)
-	if err != nil {
-		return nil, err
-	}
+	object := newOfKind[Resource](kind)
 	if err := s.Kube.Get(ctx, key, object); err != nil {
 		return nil, fmt.Errorf("read %s %s: %w", kind, key, err)
 	}
 	return object, nil
 }
 
-func newOfKind[T runtime.Object](kind string) (T, error) {
-	object, err := scheme.New(v1alpha1.SchemeGroupVersion.WithKind(kind))
-	typed, ok := object.(T)
-	if err == nil && !ok {
-		err = fmt.Errorf("%s is not a managed kind", kind)
-	}
-	return typed, err
+// newOfKind makes an empty object of one of this provider's kinds. It panics for any other kind.
+func newOfKind[T runtime.Object](kind string) T {
+	typed, _ := resource.MustCreateObject(v1alpha1.SchemeGroupVersion.WithKind(kind), scheme).(T)
+	return typed
 }

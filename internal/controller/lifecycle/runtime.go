@@ -27,6 +27,8 @@ type Options struct {
 	DenyNetworks netguard.Guard
 	// ImageDir confines file:// images. Empty allows none.
 	ImageDir string
+	// ChangeLogger gets an entry for each Create, Update and Delete. Nil means none.
+	ChangeLogger managed.ChangeLogger
 }
 
 // Runtime is what all controllers of one provider share.

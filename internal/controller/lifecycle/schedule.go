@@ -19,43 +19,44 @@ const (
 	shortestWait = 3 * time.Second
 	longestWait  = 30 * time.Second
 
-	roundsPerInterval = 10
+	batchesPerInterval = 10
 )
 
-// nextLook says when to reconcile again if nothing wakes the resource. Zero is never, as for a paused one.
-func nextLook(t *tracked, last *pass, result reconcile.Result) time.Duration {
-	after := result.RequeueAfter
-	ready := last.resource.GetCondition(xpv2.TypeReady)
-	retry := result.Requeue && last.halted == nil
-
-	if retry || last.changed {
-		after = min(firstBackoff<<min(t.failures, 8), longestBackoff)
+// requeueAfter says when to reconcile again if nothing wakes the resource. Zero is never, as for a paused one.
+func (t *tracked) requeueAfter(last *pass, result reconcile.Result) time.Duration {
+	if result.Requeue || last.changed {
+		backoff := min(firstBackoff<<min(t.failures, 8), longestBackoff)
 		t.failures++
 		if last.changed {
-			t.restUntil, t.restGeneration = time.Now().Add(after), last.resource.GetGeneration()
+			t.cooldownUntil = time.Now().Add(backoff)
 		}
-		return after
+		return backoff
 	}
 	t.failures = 0
-	if last.condition != nil && ready.Status != corev1.ConditionTrue {
-		wait := min(max(time.Since(ready.LastTransitionTime.Time)/2, shortestWait), longestWait)
-		if ready.Reason == v1alpha1.ReasonHostUnreachable {
-			wait = longestWait
-		}
-		if after == 0 || wait < after {
-			after = wait
-		}
-	}
-	after = untilRound(time.Now(), after, rand.Float64())
+	now := time.Now()
+	after := untilBatch(now, pollInterval(now, last.resource.GetCondition(xpv2.TypeReady), result.RequeueAfter), rand.Float64())
 	if last.wakeAfter > 0 && (after == 0 || last.wakeAfter < after) {
 		return last.wakeAfter
 	}
 	return after
 }
 
-// untilRound moves a poll to a nearby moment that it shares with others: polls back to back cost far less CPU
-// than waking for each. Chance, from 0 to 1, picks the moment, or those made together would be polled together for ever.
-func untilRound(now time.Time, interval time.Duration, chance float64) time.Duration {
-	round := interval / roundsPerInterval
-	return now.Add(interval + time.Duration(1.5*chance*float64(round))).Truncate(round).Sub(now)
+// pollInterval shortens the usual interval for a resource that is not Ready, to half of the time that it has waited.
+func pollInterval(now time.Time, ready xpv2.Condition, usual time.Duration) time.Duration {
+	switch {
+	case ready.Status == corev1.ConditionTrue:
+		return usual
+	case ready.Reason == v1alpha1.ReasonHostUnreachable:
+		// The connection wakes the resource when it is back.
+		return min(usual, longestWait)
+	default:
+		return min(usual, longestWait, max(now.Sub(ready.LastTransitionTime.Time)/2, shortestWait))
+	}
+}
+
+// untilBatch moves a poll to one of ten batches per interval, so that the process wakes less often.
+// Chance, from 0 to 1, picks among the nearest batches, so that resources that were made together spread out.
+func untilBatch(now time.Time, interval time.Duration, chance float64) time.Duration {
+	step := interval / batchesPerInterval
+	return now.Add(interval + time.Duration(1.5*chance*float64(step))).Truncate(step).Sub(now)
 }

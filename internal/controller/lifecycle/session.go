@@ -20,7 +20,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
-// Session is the state of one reconcile of one resource. It ends with that reconcile, so background work takes
+// Session is what a kind gets for one pass over one resource. It ends with that pass, so background work takes
 // the Host and the Waiter, and never the Session.
 type Session struct {
 	hosts.Host
@@ -43,7 +43,7 @@ type Session struct {
 	wakeAfter time.Duration
 	// ours is set once Judge has found the object to be this resource's to work on.
 	ours bool
-	// reported is set once an event has told of a change in this reconcile.
+	// reported is set once an event has described a change in this reconcile.
 	reported bool
 	// selected holds the fields whose selectors were resolved in this session.
 	selected []string
@@ -59,7 +59,7 @@ func (s *Session) Volumes() storage.View {
 	return s.Storage.View(s.Owner, s.wokenAt, s.waiter.On)
 }
 
-// Domains gives every domain of the host, whoever made it. The result is shared; do not change it.
+// Domains returns every domain of the host, whoever made it. The result is shared; do not change it.
 func (s *Session) Domains(ctx context.Context, level fresh.Level) ([]*inventory.Domain, error) {
 	return s.Inventory.Domains(ctx, level, s.wokenAt)
 }

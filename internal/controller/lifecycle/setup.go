@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"sync"
 	"time"
 
 	xpevent "github.com/crossplane/crossplane-runtime/v2/pkg/event"
@@ -13,8 +14,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -26,72 +26,83 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/providerlibvirt/provider-libvirt/internal/wake"
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle/adapter"
 )
 
 const (
 	// hostsAtOnce is how many hosts can use all their slots, or stall in them, before another has to wait for a worker.
 	hostsAtOnce = 32
+	// callsPerPass is how many call timeouts one pass may last.
+	callsPerPass = 4
 
 	stateMetricsInterval = 30 * time.Second
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
+// reconciler is the controller of one managed kind.
+type reconciler struct {
+	runtime *Runtime
+	kind    string
+	// empty is a resource of the kind with nothing set.
+	empty       Resource
+	kube        client.Client
+	adapter     *adapter.Adapter
+	newExternal func(*Session) External
+	// queue is set before the first reconcile.
+	queue queue
+	slots slots
+	// vanished holds a Resource by its key: see onDelete.
+	vanished sync.Map
+
+	mu      sync.Mutex
+	tracked map[client.ObjectKey]*tracked
+}
+
 // Setup adds the controller of the managed kind R, such as *v1alpha1.Pool.
 func Setup[R Resource](mgr ctrl.Manager, rt *Runtime, newExternal func(*Session, R) External) error {
 	kind := reflect.TypeFor[R]().Elem().Name()
-	object, err := newOfKind[R](kind)
-	if err != nil {
-		return err
-	}
-	list, err := newOfKind[resource.ManagedList](kind + "List")
-	if err != nil {
-		return err
-	}
 	name := managed.ControllerName(kind)
+	log := logging.NewLogrLogger(mgr.GetLogger().WithValues("controller", name))
 	r := &reconciler{
-		runtime:  rt,
-		kind:     kind,
-		kube:     mgr.GetClient(),
-		recorder: xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(name)),
+		runtime: rt, kind: kind, empty: newOfKind[R](kind), kube: mgr.GetClient(),
+		slots: slots{limit: rt.PerHost, configs: map[string]*slotQueue{}}, tracked: map[client.ObjectKey]*tracked{},
 		newExternal: func(s *Session) External {
 			typed, _ := s.resource.(R)
 			return newExternal(s, typed)
 		},
-		slots:   slots{limit: rt.PerHost},
-		tracked: map[types.NamespacedName]*tracked{},
+		adapter: &adapter.Adapter{
+			Kind: v1alpha1.SchemeGroupVersion.WithKind(kind), Scheme: runtime.NewScheme(),
+			Recorder: xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(name)), Poll: rt.Poll, MinPoll: shortestWait,
+			Options: []managed.ReconcilerOption{managed.WithTimeout(callsPerPass * rt.CallTimeout), managed.WithLogger(log), managed.WithMetricRecorder(rt.metrics)},
+		},
 	}
-	r.managed = r.newManaged(mgr)
-
-	if err := mgr.Add(statemetrics.NewMRStateRecorder(uncopied{r.kube}, logging.NewLogrLogger(mgr.GetLogger()), rt.stateMetrics, list, stateMetricsInterval)); err != nil {
+	r.adapter.Scheme.AddKnownTypes(v1alpha1.SchemeGroupVersion, r.empty)
+	if rt.ChangeLogger != nil {
+		r.adapter.Options = append(r.adapter.Options, managed.WithChangeLogger(rt.ChangeLogger))
+	}
+	if err := mgr.Add(statemetrics.NewMRStateRecorder(noCopyClient{r.kube}, log, rt.stateMetrics, newOfKind[resource.ManagedList](kind+"List"), stateMetricsInterval)); err != nil {
 		return fmt.Errorf("add the state metrics of %s: %w", kind, err)
 	}
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(name).
 		WithOptions(controller.Options{MaxConcurrentReconciles: rt.PerHost * hostsAtOnce}).
-		For(object, builder.WithPredicates(predicate.Funcs{UpdateFunc: wishChanged})).
-		Watches(object, r.announcer()).
+		For(r.empty, builder.WithPredicates(predicate.Funcs{UpdateFunc: needsReconcile})).
+		Watches(r.empty, handler.Funcs{
+			CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { r.announce(e.Object) },
+			UpdateFunc: r.onUpdate, DeleteFunc: r.onDelete,
+		}).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.enqueue = q.Add
+			r.queue = q
 			return nil
 		})).
 		Complete(r)
 }
 
-// uncopied lists the cache's own objects, for a reader that only counts them.
-type uncopied struct {
-	client.Client
-}
-
-func (c uncopied) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	return c.Client.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
-}
-
-// wishChanged ignores status, and the default external name, which the reconcile that wrote it has already acted on.
-func wishChanged(e event.UpdateEvent) bool {
+// needsReconcile is true for a change of spec or annotations, and for a removed finalizer.
+// It ignores the default external name, because the reconcile that wrote it has acted on it already.
+func needsReconcile(e event.UpdateEvent) bool {
 	was, now := e.ObjectOld, e.ObjectNew
 	annotations := now.GetAnnotations()
 	if meta.GetExternalName(was) == "" && meta.GetExternalName(now) == now.GetName() {
@@ -102,40 +113,11 @@ func wishChanged(e event.UpdateEvent) bool {
 		!maps.Equal(was.GetAnnotations(), annotations) || len(now.GetFinalizers()) < len(was.GetFinalizers())
 }
 
-// announcer tells those that refer to a resource, or select among its kind, when what they read of it has changed.
-func (r *reconciler) announcer() handler.Funcs {
-	announce := func(object client.Object) {
-		r.runtime.Hub.Announce(wake.Resource(r.kind, object.GetNamespace(), object.GetName()))
-	}
-	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) { announce(e.Object) },
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) {
-			if r.noteVanished(e) {
-				q.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(e.Object)})
-			}
-			announce(e.Object)
-		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, q queue) {
-			if asksToAdopt(e.ObjectOld) && !asksToAdopt(e.ObjectNew) {
-				r.noteAdoptRemoved(client.ObjectKeyFromObject(e.ObjectNew), q)
-			}
-			r.cached(e.ObjectNew)
-			was, _ := e.ObjectOld.(Resource)
-			now, _ := e.ObjectNew.(Resource)
-			if was.GetUID() != now.GetUID() || was.GetCondition(xpv2.TypeReady).Reason != now.GetCondition(xpv2.TypeReady).Reason ||
-				!reflect.DeepEqual(was.GetBinding().Identity, now.GetBinding().Identity) || !maps.Equal(was.GetLabels(), now.GetLabels()) {
-				announce(now)
-			}
-		},
-	}
+// noCopyClient lists the cache's own objects, for a reader that only counts them.
+type noCopyClient struct {
+	client.Client
 }
 
-// noteAdoptRemoved lets the adopt annotation act again, even if it is back before the next reconcile.
-func (r *reconciler) noteAdoptRemoved(key client.ObjectKey, q queue) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if t := r.tracked[key]; t != nil {
-		t.adoptRemoved.Store(true)
-		q.Add(reconcile.Request{NamespacedName: key})
-	}
+func (c noCopyClient) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return c.Client.List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
 }

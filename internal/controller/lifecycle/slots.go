@@ -2,12 +2,17 @@ package lifecycle
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 )
 
-// hostsPerNamespace is how many configs' worth of slots the ProviderConfigs of one namespace have between them.
-// A tenant can make any number of configs, and they must not add up to all the workers.
+// hostsPerNamespace limits the slots of all ProviderConfigs in one namespace, as a multiple of one config's limit.
+// A tenant can make any number of configs, and they must not take all the workers.
 const hostsPerNamespace = 4
 
 // slots limits the reconciles that run on each config. One that finds no slot gives its worker back and is woken later,
@@ -16,67 +21,58 @@ type slots struct {
 	limit int
 
 	mu      sync.Mutex
-	configs map[string]*line
+	configs map[string]*slotQueue
 }
 
-type line struct {
+// slotQueue has one config's running reconciles, and the resources that wait for a slot.
+type slotQueue struct {
 	config string
 	// namespace is empty for a ClusterProviderConfig.
 	namespace string
 	running   int
-	waiting   [polled + 1][]*tracked
+	waiting   []*tracked
 }
 
-// urgency is a resource's reason to wait in line. The lowest goes first.
-type urgency int
+// priority orders the resources that wait for a slot. The lowest goes first.
+type priority int
 
 const (
 	// unsettled resources were edited, or are not Ready.
-	unsettled urgency = iota
-	// woken ones have news, which after a reconnect all have.
+	unsettled priority = iota
+	// woken resources had an event. After a reconnect, all have had one.
 	woken
 	polled
 )
 
-// join never moves a resource back.
-func (l *line) join(t *tracked, u urgency) {
-	for _, ahead := range l.waiting[:u+1] {
-		if slices.Contains(ahead, t) {
-			return
-		}
-	}
-	l.drop(t)
-	l.waiting[u] = append(l.waiting[u], t)
-}
-
-func (l *line) drop(t *tracked) {
-	for u, queue := range l.waiting {
-		l.waiting[u] = slices.DeleteFunc(queue, func(other *tracked) bool { return other == t })
+func priorityOf(r Resource, hasEvent bool) priority {
+	switch {
+	case r.GetManagedStatus().ObservedGeneration != r.GetGeneration() || r.GetCondition(xpv2.TypeReady).Status != corev1.ConditionTrue || meta.WasDeleted(r):
+		return unsettled
+	case hasEvent:
+		return woken
+	default:
+		return polled
 	}
 }
 
-func (l *line) hasWaiting() bool {
-	return slices.ContainsFunc(l.waiting[:], func(queue []*tracked) bool { return len(queue) > 0 })
-}
-
-// pop takes the most urgent resource out of the line, if there is one.
-func (l *line) pop() *tracked {
-	for u, queue := range l.waiting {
-		if len(queue) > 0 {
-			l.waiting[u] = queue[1:]
-			return queue[0]
-		}
+// join adds a resource to the queue, or moves it forward. The queue is sorted by priority, and then by arrival.
+func (q *slotQueue) join(t *tracked, p priority) {
+	if slices.Contains(q.waiting, t) && t.priority <= p {
+		return
 	}
-	return nil
+	q.drop(t)
+	t.priority = p
+	q.waiting = slices.Insert(q.waiting, sort.Search(len(q.waiting), func(i int) bool { return q.waiting[i].priority > p }), t)
 }
 
-// take says whether the resource has a slot now, and whether that is one it had queued for.
-func (s *slots) take(config string, t *tracked, u urgency) (taken, queued bool) {
+func (q *slotQueue) drop(t *tracked) {
+	q.waiting = slices.DeleteFunc(q.waiting, func(other *tracked) bool { return other == t })
+}
+
+// acquire takes a slot, or else queues the resource. It also says whether the slot is one that the resource had queued for.
+func (s *slots) acquire(config string, t *tracked, p priority) (acquired, queued bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.configs == nil {
-		s.configs = map[string]*line{}
-	}
 	if handed := t.slot; handed != nil {
 		t.slot = nil
 		if handed.config == config {
@@ -84,24 +80,24 @@ func (s *slots) take(config string, t *tracked, u urgency) (taken, queued bool) 
 		}
 		s.handOn(handed)
 	}
-	l := s.configs[config]
-	if l == nil {
-		l = &line{config: config}
+	q := s.configs[config]
+	if q == nil {
+		q = &slotQueue{config: config}
 		if namespace, _, namespaced := strings.Cut(config, "/"); namespaced {
-			l.namespace = namespace
+			q.namespace = namespace
 		}
-		s.configs[config] = l
+		s.configs[config] = q
 	}
-	if l.running < s.limit && s.runningIn(l.namespace) < hostsPerNamespace*s.limit {
-		l.running++
+	if q.running < s.limit && s.runningIn(q.namespace) < hostsPerNamespace*s.limit {
+		q.running++
 		return true, false
 	}
-	l.join(t, u)
+	q.join(t, p)
 	return false, false
 }
 
-// give hands a slot to the next in line, so that no newcomer can take it first.
-func (s *slots) give(config string) {
+// release hands a slot to the next in the queue, so that no newcomer can take it first.
+func (s *slots) release(config string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.handOn(s.configs[config])
@@ -109,46 +105,46 @@ func (s *slots) give(config string) {
 
 // runningIn counts the slots that a namespace's ProviderConfigs hold.
 func (s *slots) runningIn(namespace string) (running int) {
-	for _, l := range s.configs {
-		if namespace != "" && l.namespace == namespace {
-			running += l.running
+	for _, q := range s.configs {
+		if namespace != "" && q.namespace == namespace {
+			running += q.running
 		}
 	}
 	return running
 }
 
-// handOn passes a slot along its line. Among the configs of a namespace it goes to the one that holds fewest.
-func (s *slots) handOn(from *line) {
+// handOn passes a slot to a waiting resource. Among the configs of a namespace it goes to the one that holds fewest.
+func (s *slots) handOn(from *slotQueue) {
 	from.running--
-	var to *line
-	for _, l := range s.configs {
-		shares := l == from || l.namespace != "" && l.namespace == from.namespace
-		if shares && l.hasWaiting() && l.running < s.limit && (to == nil || l.running < to.running) {
-			to = l
+	var to *slotQueue
+	for _, q := range s.configs {
+		shares := q == from || q.namespace != "" && q.namespace == from.namespace
+		if shares && len(q.waiting) > 0 && q.running < s.limit && (to == nil || q.running < to.running) {
+			to = q
 		}
 	}
 	if to != nil {
 		to.running++
-		next := to.pop()
-		next.slot = to
+		next := to.waiting[0]
+		to.waiting, next.slot = to.waiting[1:], to
 		next.enqueue()
 	}
 	s.dropIfIdle(from)
 }
 
-func (s *slots) dropIfIdle(l *line) {
-	if l.running == 0 && !l.hasWaiting() {
-		delete(s.configs, l.config)
+func (s *slots) dropIfIdle(q *slotQueue) {
+	if q.running == 0 && len(q.waiting) == 0 {
+		delete(s.configs, q.config)
 	}
 }
 
-// leave takes a resource out of every line, and passes on a slot that it was handed and will not use.
+// leave takes a resource out of every queue, and passes on a slot that it was handed and will not use.
 func (s *slots) leave(t *tracked) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, l := range s.configs {
-		l.drop(t)
-		s.dropIfIdle(l)
+	for _, q := range s.configs {
+		q.drop(t)
+		s.dropIfIdle(q)
 	}
 	if handed := t.slot; handed != nil {
 		t.slot = nil

@@ -6,17 +6,17 @@ import (
 	"testing"
 )
 
-func TestSlotsAreHandedOnInOrderOfUrgency(t *testing.T) {
+func TestSlotsAreHandedOnInOrderOfPriority(t *testing.T) {
 	var handed []string
 	resource := func(name string) *tracked {
 		return &tracked{enqueue: func() { handed = append(handed, name) }}
 	}
 	first, due, edited, gone, late := resource("first"), resource("due"), resource("edited"), resource("gone"), resource("late")
 	destroyed := resource("destroyed")
-	s := &slots{limit: 1}
-	take := func(config string, r *tracked, u urgency, want bool) {
+	s := &slots{limit: 1, configs: map[string]*slotQueue{}}
+	take := func(config string, r *tracked, u priority, want bool) {
 		t.Helper()
-		if got, _ := s.take(config, r, u); got != want {
+		if got, _ := s.acquire(config, r, u); got != want {
 			t.Fatalf("take = %t, want %t, after waking %v", got, want, handed)
 		}
 	}
@@ -29,14 +29,14 @@ func TestSlotsAreHandedOnInOrderOfUrgency(t *testing.T) {
 	take("stalled", edited, unsettled, false)
 	take("stalled", destroyed, polled, false)
 	take("healthy", late, polled, true)
-	s.give("healthy")
+	s.release("healthy")
 
-	s.give("stalled")
+	s.release("stalled")
 	take("stalled", late, polled, false)
 	s.leave(gone)
 	for _, next := range []*tracked{edited, destroyed, due, late} {
 		take("stalled", next, polled, true)
-		s.give("stalled")
+		s.release("stalled")
 	}
 	if want := []string{"gone", "edited", "destroyed", "due", "late"}; !slices.Equal(handed, want) {
 		t.Errorf("woke %v, want %v", handed, want)
@@ -47,11 +47,11 @@ func TestSlotsAreHandedOnInOrderOfUrgency(t *testing.T) {
 }
 
 func TestTheConfigsOfANamespaceShareABoundedNumberOfSlots(t *testing.T) {
-	s := &slots{limit: 2}
+	s := &slots{limit: 2, configs: map[string]*slotQueue{}}
 	var handed []string
 	take := func(config string) (*tracked, bool) {
 		r := &tracked{enqueue: func() { handed = append(handed, config) }}
-		taken, _ := s.take(config, r, unsettled)
+		taken, _ := s.acquire(config, r, unsettled)
 		return r, taken
 	}
 	for i := range hostsPerNamespace * s.limit {
@@ -66,11 +66,11 @@ func TestTheConfigsOfANamespaceShareABoundedNumberOfSlots(t *testing.T) {
 	}
 	gone, _ := take("a/gone")
 	if s.leave(gone); s.configs["a/gone"] != nil {
-		t.Error("an empty line is kept")
+		t.Error("an empty queue is kept")
 	}
-	s.give("b/healthy")
-	s.give("a/stalled0")
-	s.give("a/stalled1")
+	s.release("b/healthy")
+	s.release("a/stalled0")
+	s.release("a/stalled1")
 	if want := []string{"a/healthy", "a/stalled0"}; !slices.Equal(handed, want) {
 		t.Errorf("woke %v, want %v", handed, want)
 	}

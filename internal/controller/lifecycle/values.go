@@ -53,7 +53,7 @@ func (s *Session) secret(ctx context.Context, name string) (*corev1.Secret, erro
 	return s.runtime.Watched.Secret(ctx, client.ObjectKey{Namespace: s.Owner.Namespace, Name: name})
 }
 
-// waitToRead makes any failure to read a state to wait in, which leaves a machine free to stop.
+// waitToRead turns a failed read into a waiting state, in which a machine can still be stopped.
 func (s *Session) waitToRead(err error, field, kind, name string) error {
 	if kerrors.IsNotFound(err) {
 		return notready.Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, name, s.Owner.Namespace)

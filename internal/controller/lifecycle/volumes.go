@@ -25,7 +25,7 @@ func (s *Session) ResolveVolume(ctx context.Context, field string, origin v1alph
 	found, err := s.Volumes().Usable(ctx, field, hypervisor.VolumeID{Pool: resource.Status.AtProvider.Pool, Name: name}, resource.Spec.ForProvider.Format)
 	// The cause, such as a failed download, shows where the user looks first.
 	if ready := resource.GetCondition(xpv2.TypeReady); notready.Is(err, v1alpha1.ReasonWaitingForDependency) && ready.Message != "" {
-		err = notready.Waiting("%s: Volume %q is not Ready (%s: %.600s)", field, resource.Name, ready.Reason, ready.Message)
+		err = notready.Waiting("%s: Volume %q is not Ready%s", field, resource.Name, explain(ready))
 	}
 	return found, resource, err
 }
