@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/customresourcesgate"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,13 +22,14 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/changelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/netguard"
 	"github.com/providerlibvirt/provider-libvirt/internal/version"
 )
 
-// gcPercent trades memory for CPU: at Go's 100, collecting is a fifth of all that an idle provider does.
+// gcPercent is the default of GOGC. At Go's own 100, garbage collection takes a fifth of an idle provider's CPU time.
 const gcPercent = 160
 
 type runCommand struct {
@@ -40,6 +42,8 @@ type runCommand struct {
 	CallTimeout             time.Duration  `default:"30s" help:"How long a host may take to answer a call."`
 	DenyNetworks            netguard.Guard `default:"${denyNetworks}" help:"What image downloads and the hosts of a namespaced config may not reach: a comma-separated list of CIDRs, loopback, link-local and private; or none."`
 	ImageDir                string         `type:"existingdir" help:"Folder that file:// images are confined to. Without it there are none."`
+	EnableChangelogs        bool           `env:"ENABLE_CHANGE_LOGS" help:"Send an entry to the change log's sidecar for each change to a host."`
+	ChangelogsSocketPath    string         `default:"/var/run/changelogs/changelogs.sock" env:"CHANGELOGS_SOCKET_PATH" help:"Unix socket of the change log's sidecar."`
 	MetricsBindAddress      string         `default:":8080" help:"Address of /metrics, or 0 for none."`
 	HealthProbeBindAddress  string         `default:":8081" help:"Address of /healthz and /readyz, or 0 for none."`
 	PprofBindAddress        string         `help:"Address of Go's profiler. Without it there is none."`
@@ -63,6 +67,16 @@ func (c *runCommand) Run(ctx context.Context) error {
 		debug.SetGCPercent(gcPercent)
 	}
 
+	options := lifecycle.Options{Poll: c.Poll, PerHost: c.MaxReconcileRate, CallTimeout: c.CallTimeout, DenyNetworks: c.DenyNetworks, ImageDir: c.ImageDir}
+	if c.EnableChangelogs {
+		sidecar, err := changelog.NewClient(c.ChangelogsSocketPath, log)
+		if err != nil {
+			return err
+		}
+		defer sidecar.Close()
+		options.ChangeLogger = managed.NewGRPCChangeLogger(sidecar, managed.WithProviderVersion("provider-libvirt:"+version.String()))
+	}
+
 	mgr, err := c.newManager()
 	if err != nil {
 		return err
@@ -75,9 +89,7 @@ func (c *runCommand) Run(ctx context.Context) error {
 			}
 			return nil
 		}),
-		controller.Setup(mgr, lifecycle.Options{
-			Poll: c.Poll, PerHost: c.MaxReconcileRate, CallTimeout: c.CallTimeout, DenyNetworks: c.DenyNetworks, ImageDir: c.ImageDir,
-		}),
+		controller.Setup(mgr, options),
 	); err != nil {
 		return err
 	}
