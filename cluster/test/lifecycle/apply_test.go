@@ -73,9 +73,6 @@ func TestOneApplyInReverseOrderConvergesAndOneDeleteLeavesNothing(t *testing.T) 
 	if now := e.Kubectl("get", all, "-o", "jsonpath={.items[*].spec}"); now != specs || !strings.Contains(now, "1024Mi") {
 		t.Errorf("the specs were changed from %s to %s", specs, now)
 	}
-	if usages := strings.Fields(e.Kubectl("get", "providerconfigusages", "-o", "name")); len(usages) != 5 {
-		t.Errorf("the usages are %v, want five", usages)
-	}
 	if table := e.Kubectl("get", "domain", "web"); harness.Contains(table, "Running", web.Status.AtProvider.IP, "192Mi") != nil {
 		t.Errorf("kubectl get shows\n%s", table)
 	}

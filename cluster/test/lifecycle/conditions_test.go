@@ -11,7 +11,6 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 )
 
 func TestSyncedIsFalseWhileAPersonIsNeeded(t *testing.T) {
@@ -27,7 +26,7 @@ func TestSyncedIsFalseWhileAPersonIsNeeded(t *testing.T) {
 	e.Virsh("vol-delete", lost.Name, "--pool", e.SharedPool())
 	e.Reconcile(1, lost)
 
-	for reason, r := range map[xpv2.ConditionReason]lifecycle.Resource{
+	for reason, r := range map[xpv2.ConditionReason]managed{
 		v1alpha1.ReasonInvalid: invalid, v1alpha1.ReasonConflict: clashing, v1alpha1.ReasonLost: lost,
 		v1alpha1.ReasonStartFailed: unstartable, v1alpha1.ReasonWaitingForDependency: waiting,
 	} {
@@ -45,33 +44,42 @@ func TestSyncedIsFalseWhileAPersonIsNeeded(t *testing.T) {
 	e.WaitCondition(unstartable, xpv2.TypeSynced, corev1.ConditionTrue)
 }
 
-func TestObservedGenerationIsTheLastThatTookEffect(t *testing.T) {
+func TestConditionsSayWhichGenerationTookEffect(t *testing.T) {
 	t.Parallel()
-	e := harness.New(t)
-	network := e.Network("it")
-	spec := &network.Spec.ForProvider
-	want := func(when string, generation int64) {
-		t.Helper()
-		if got := network.Status.ObservedGeneration; got != generation {
-			t.Errorf("%s, observedGeneration is %d, want %d", when, got, generation)
+	forEachKind(t, func(t *testing.T, e *harness.Env, k kind) {
+		r := k.build(e)
+		want := func(synced corev1.ConditionStatus, reason xpv2.ConditionReason, generation int64) {
+			t.Helper()
+			e.WaitCondition(r, xpv2.TypeSynced, synced, string(reason))
+			if got := r.GetManagedStatus().ObservedGeneration; got != generation {
+				t.Errorf("with %s, observedGeneration is %d, want %d", reason, got, generation)
+			}
 		}
-	}
-	e.Create(network)
-	e.WaitReady(network)
-	want("at first", 1)
+		e.Create(r)
+		e.WaitCondition(r, xpv2.TypeReady, corev1.ConditionTrue, string(xpv2.ReasonAvailable))
+		want(corev1.ConditionTrue, xpv2.ReasonReconcileSuccess, 1)
+		e.WaitEvent(r, "CreatedExternalResource")
 
-	e.Update(network, func() {
-		annotate(network, meta.AnnotationKeyReconciliationPaused, "true")
-		spec.XMLPatches = []v1alpha1.XMLPatch{{Op: v1alpha1.PatchRemove, Path: "/network/nothing"}}
+		e.Update(r, func() { annotate(r, meta.AnnotationKeyReconciliationPaused, "true") })
+		editHarmlessly(t, e, r)
+		want(corev1.ConditionFalse, xpv2.ReasonReconcilePaused, 1)
+
+		e.Update(r, func() { r.SetAnnotations(map[string]string{meta.AnnotationKeyExternalName: "another"}) })
+		e.WaitReason(r, v1alpha1.ReasonInvalid)
+		want(corev1.ConditionFalse, xpv2.ReasonReconcileError, 1)
+		e.WaitEvent(r, string(v1alpha1.ReasonInvalid))
+
+		e.Update(r, func() { meta.SetExternalName(r, r.GetName()) })
+		e.WaitReady(r)
+		want(corev1.ConditionTrue, xpv2.ReasonReconcileSuccess, 2)
+		if warnings := e.Warnings(r); len(warnings) != 1 {
+			t.Errorf("want one warning, and have %q", warnings)
+		}
 	})
-	e.WaitCondition(network, xpv2.TypeSynced, corev1.ConditionFalse, string(xpv2.ReasonReconcilePaused))
-	want("while paused", 1)
+}
 
-	e.Update(network, func() { meta.RemoveAnnotations(network, meta.AnnotationKeyReconciliationPaused) })
-	e.WaitReason(network, v1alpha1.ReasonInvalid)
-	want("while failing", 1)
-
-	e.Update(network, func() { spec.XMLPatches = nil })
-	e.WaitReady(network)
-	want("once corrected", 3)
+// editHarmlessly makes a new generation that asks nothing new of the host.
+func editHarmlessly(t *testing.T, e *harness.Env, r managed) {
+	t.Helper()
+	patch(t, e, r, `{"spec": {"writeConnectionSecretToRef": {"name": "edited"}}}`)
 }

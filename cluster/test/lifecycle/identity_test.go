@@ -6,36 +6,17 @@ import (
 	"testing"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 )
-
-func TestAChangedExternalNameCreatesNothingAndLosesNothing(t *testing.T) {
-	t.Parallel()
-	forEachKind(t, func(t *testing.T, e *harness.Env, k kind) {
-		r := k.build(e)
-		e.Create(r)
-		e.WaitReady(r)
-		if name := meta.GetExternalName(r); name != r.GetName() {
-			t.Errorf("the external name is %q", name)
-		}
-		e.Update(r, func() { meta.SetExternalName(r, e.Name("renamed")) })
-		e.WaitReason(r, v1alpha1.ReasonInvalid, "back to", r.GetName())
-		k.wantGone(t, e, e.Name("renamed"))
-		e.Remove(r)
-		k.wantGone(t, e, r.GetName())
-	})
-}
 
 func TestAConfigThatLeadsToAnotherHostCreatesNothingAndReleasesNothing(t *testing.T) {
 	t.Parallel()
 	e := harness.New(t)
 	elsewhere := harness.NewOn(t, harness.NewHost(t, harness.HostOptions{}))
 	elsewhere.SharedPool()
-	made := map[string]lifecycle.Resource{}
+	made := map[string]managed{}
 	for name, k := range kinds {
 		made[name] = k.build(e)
 		e.Create(made[name])
@@ -69,27 +50,12 @@ func TestWhatCanNeverReachAHostSaysSoAndCanBeDeleted(t *testing.T) {
 	e.Remove(unconfigured, misnamed)
 }
 
-func TestAPausedResourceIsLeftAsItIs(t *testing.T) {
-	t.Parallel()
-	e := harness.New(t)
-	volume := blank(e, "it")
-	annotate(volume, meta.AnnotationKeyReconciliationPaused, "true")
-	e.Create(volume)
-	e.WaitCondition(volume, xpv2.TypeSynced, "False", string(xpv2.ReasonReconcilePaused))
-	kinds["Volume"].wantGone(t, e, volume.Name)
-	e.Update(volume, func() { meta.RemoveAnnotations(volume, meta.AnnotationKeyReconciliationPaused) })
-	e.WaitReady(volume)
-}
-
-func TestWhatNoKindAllowsIsRefusedAtApply(t *testing.T) {
+func TestAResourceCannotBeGivenAnotherConfig(t *testing.T) {
 	t.Parallel()
 	forEachKind(t, func(t *testing.T, e *harness.Env, k kind) {
 		r := k.build(e)
 		e.Create(r)
 		e.WantError(e.TryUpdate(r, func() { r.GetProviderConfigReference().Name = "default" }), "providerConfigRef is immutable")
-		e.WantError(e.TryUpdate(r, func() {
-			r.SetManagementPolicies(xpv2.ManagementPolicies{xpv2.ManagementActionObserve, xpv2.ManagementActionCreate})
-		}), "write [Observe, Create, Update]")
 		e.WaitReady(r)
 	})
 }

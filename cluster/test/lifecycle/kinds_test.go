@@ -1,40 +1,63 @@
 //go:build e2e
 
-// Package lifecycle tests what all managed kinds share: ownership, policies, identity, references and the connection secret.
+// Package lifecycle tests what all managed kinds share: Crossplane's conventions, ownership, references and the connection secret.
 package lifecycle
 
 import (
 	"fmt"
+	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
-// A kind says how to make one of its objects, as a resource and by hand, and how to read it on the host.
+type managed interface {
+	lifecycle.Resource
+	harness.Managed
+}
+
+// A kind is all that the tests need to know of one managed kind. A new kind needs one row in kinds.
 type kind struct {
-	build func(e *harness.Env) lifecycle.Resource
+	// build returns a resource that becomes Ready without any other.
+	build func(e *harness.Env) managed
 	// byHand makes an object that a resource from build can take over.
-	byHand func(e *harness.Env, r lifecycle.Resource)
-	dump   func(e *harness.Env, name string) (string, error)
+	byHand func(e *harness.Env, r managed)
+	// dump returns text that changes if the object is replaced, and fails if there is no object.
+	dump func(e *harness.Env, name string) (string, error)
+	// diverge makes the object differ from the spec in a way that Update repairs, and converged says whether it has.
+	diverge   func(t *testing.T, e *harness.Env, r managed)
+	converged func(e *harness.Env, name string) bool
+	// record returns the virsh arguments that print the XML with the ownership record, and the command that defines that XML.
+	record func(e *harness.Env, name string) (dump []string, define string)
 }
 
 var kinds = map[string]kind{
 	"Pool": {
-		build: func(e *harness.Env) lifecycle.Resource { return e.Pool("it") },
-		byHand: func(e *harness.Env, r lifecycle.Resource) {
+		build: func(e *harness.Env) managed { return e.Pool("it") },
+		byHand: func(e *harness.Env, r managed) {
 			pool, _ := r.(*v1alpha1.Pool)
 			e.Virsh("pool-define-as", pool.Name, "dir", "--target", pool.Spec.ForProvider.Path)
 			e.Virsh("pool-start", pool.Name, "--build")
 		},
-		dump: func(e *harness.Env, name string) (string, error) { return e.TryVirsh("pool-uuid", name) },
+		dump:      func(e *harness.Env, name string) (string, error) { return e.TryVirsh("pool-uuid", name) },
+		diverge:   func(_ *testing.T, e *harness.Env, r managed) { e.Virsh("pool-autostart", r.GetName(), "--disable") },
+		converged: func(e *harness.Env, name string) bool { return shows(e.Virsh("pool-info", name), "Autostart: yes") },
+		record: func(_ *harness.Env, name string) ([]string, string) {
+			return []string{"secret-dumpxml", owner.PoolRecordUUID(name)}, "secret-define"
+		},
 	},
 	"Volume": {
-		build: func(e *harness.Env) lifecycle.Resource { return blank(e, "it") },
-		byHand: func(e *harness.Env, r lifecycle.Resource) {
+		build: func(e *harness.Env) managed { return blank(e, "it") },
+		byHand: func(e *harness.Env, r managed) {
 			e.Virsh("vol-create-as", e.SharedPool(), r.GetName(), "8M", "--format", "qcow2")
 		},
 		dump: func(e *harness.Env, name string) (string, error) {
@@ -44,28 +67,68 @@ var kinds = map[string]kind{
 			}
 			return e.TryRun("stat", "--format", "%i %s %y", path)
 		},
+		// No change to a volume on the host is ever undone, so this edits the spec.
+		diverge: func(t *testing.T, e *harness.Env, r managed) {
+			patch(t, e, r, `{"spec": {"forProvider": {"capacity": "16Mi"}}}`)
+		},
+		converged: func(e *harness.Env, name string) bool {
+			return shows(e.Virsh("vol-info", name, "--pool", e.SharedPool()), "Capacity: 16.00 MiB")
+		},
+		record: func(e *harness.Env, name string) ([]string, string) {
+			return []string{"secret-dumpxml", owner.VolumeRecordUUID(e.SharedPool(), name)}, "secret-define"
+		},
 	},
 	"Network": {
-		build: func(e *harness.Env) lifecycle.Resource {
+		build: func(e *harness.Env) managed {
 			network := e.Network("it")
 			network.Spec.ForProvider = v1alpha1.NetworkParameters{Mode: "isolated"}
 			return network
 		},
-		byHand: func(e *harness.Env, r lifecycle.Resource) {
+		byHand: func(e *harness.Env, r managed) {
 			e.VirshXML(fmt.Sprintf("<network><name>%s</name></network>", r.GetName()), "net-define")
 			e.Virsh("net-start", r.GetName())
 		},
 		dump: func(e *harness.Env, name string) (string, error) {
 			return e.TryVirsh("net-dumpxml", name, "--inactive")
 		},
+		diverge:   func(_ *testing.T, e *harness.Env, r managed) { e.Virsh("net-autostart", r.GetName(), "--disable") },
+		converged: func(e *harness.Env, name string) bool { return shows(e.Virsh("net-info", name), "Autostart: yes") },
+		record: func(_ *harness.Env, name string) ([]string, string) {
+			return []string{"net-dumpxml", "--inactive", name}, "net-define"
+		},
 	},
 	"Domain": {
-		build: func(e *harness.Env) lifecycle.Resource { return stopped(e, "it") },
-		byHand: func(e *harness.Env, r lifecycle.Resource) {
+		build: func(e *harness.Env) managed { return stopped(e, "it") },
+		byHand: func(e *harness.Env, r managed) {
 			e.VirshXML(fmt.Sprintf("<domain type='qemu'><name>%s</name><memory unit='MiB'>192</memory><os><type>hvm</type></os></domain>", r.GetName()), "define")
 		},
-		dump: func(e *harness.Env, name string) (string, error) { return e.TryVirsh("dumpxml", name) },
+		dump:      func(e *harness.Env, name string) (string, error) { return e.TryVirsh("dumpxml", name) },
+		diverge:   func(_ *testing.T, e *harness.Env, r managed) { e.Virsh("autostart", r.GetName()) },
+		converged: func(e *harness.Env, name string) bool { return shows(e.Virsh("dominfo", name), "Autostart: disable") },
+		record:    func(_ *harness.Env, name string) ([]string, string) { return []string{"dumpxml", name}, "define" },
 	},
+}
+
+func TestEveryManagedKindHasARow(t *testing.T) {
+	t.Parallel()
+	scheme := runtime.NewScheme()
+	harness.Must(t, v1alpha1.AddToScheme(scheme))
+	for name, goType := range scheme.KnownTypes(v1alpha1.SchemeGroupVersion) {
+		if _, has := kinds[name]; has != reflect.PointerTo(goType).Implements(reflect.TypeFor[lifecycle.Resource]()) {
+			t.Errorf("%s has a row: %t", name, has)
+		}
+	}
+}
+
+// shows says whether virsh's output holds some words, however it aligns them.
+func shows(output, words string) bool {
+	return strings.Contains(strings.Join(strings.Fields(output), " "), words)
+}
+
+// patch edits a resource with a merge patch, which unlike the Go types can hold an empty list.
+func patch(t *testing.T, e *harness.Env, r managed, body string) {
+	t.Helper()
+	harness.Must(t, e.Client.Patch(t.Context(), r, client.RawPatch(types.MergePatchType, []byte(body))))
 }
 
 func forEachKind(t *testing.T, test func(t *testing.T, e *harness.Env, k kind)) {
@@ -108,12 +171,12 @@ func stopped(e *harness.Env, short string) *v1alpha1.Domain {
 	return domain
 }
 
-func annotate(r lifecycle.Resource, key, value string) {
+func annotate(r managed, key, value string) {
 	meta.AddAnnotations(r, map[string]string{key: value})
 }
 
 // anew is a resource as it would be applied a second time.
-func anew(r lifecycle.Resource) lifecycle.Resource {
-	copied, _ := r.DeepCopyObject().(lifecycle.Resource)
+func anew(r managed) managed {
+	copied, _ := r.DeepCopyObject().(managed)
 	return copied
 }

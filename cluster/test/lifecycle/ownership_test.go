@@ -11,8 +11,6 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
-	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
-	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
 var (
@@ -141,22 +139,12 @@ func TestAnObserverWaitsForAnObjectAndMakesNone(t *testing.T) {
 }
 
 // takeOver does on the host what another cluster's adoption does: it puts that cluster's ownerID into the record.
-func takeOver(t *testing.T, e *harness.Env, r lifecycle.Resource) {
+func (k kind) takeOver(t *testing.T, e *harness.Env, r managed) {
 	t.Helper()
-	var dump, define []string
-	switch r.(type) {
-	case *v1alpha1.Domain:
-		dump, define = []string{"dumpxml", r.GetName()}, []string{"define"}
-	case *v1alpha1.Network:
-		dump, define = []string{"net-dumpxml", "--inactive", r.GetName()}, []string{"net-define"}
-	case *v1alpha1.Pool:
-		dump, define = []string{"secret-dumpxml", owner.PoolRecordUUID(r.GetName())}, []string{"secret-define"}
-	default:
-		dump, define = []string{"secret-dumpxml", owner.VolumeRecordUUID(e.SharedPool(), r.GetName())}, []string{"secret-define"}
-	}
+	dump, define := k.record(e, r.GetName())
 	xml := strings.ReplaceAll(e.Virsh(dump...), "&quot;", `"`)
 	harness.Must(t, harness.Contains(xml, `"id":"default"`))
-	e.VirshXML(strings.Replace(xml, `"id":"default"`, `"id":"other"`, 1), define...)
+	e.VirshXML(strings.Replace(xml, `"id":"default"`, `"id":"other"`, 1), define)
 	e.Update(r, func() { annotate(r, "look", r.GetResourceVersion()) })
 }
 
@@ -169,13 +157,13 @@ func TestTheAdoptAnnotationActsOnce(t *testing.T) {
 		e.Create(r)
 		e.WaitReady(r)
 
-		takeOver(t, e, r)
+		k.takeOver(t, e, r)
 		e.WaitReason(r, v1alpha1.ReasonConflict, `"other"`, "remove the annotation and add it again")
 		e.Update(r, func() { meta.RemoveAnnotations(r, v1alpha1.AnnotationAdopt) })
 		e.Update(r, func() { annotate(r, v1alpha1.AnnotationAdopt, "true") })
 		e.WaitReady(r)
 
-		takeOver(t, e, r)
+		k.takeOver(t, e, r)
 		e.WaitReason(r, v1alpha1.ReasonConflict, "delete this resource")
 		unchanged := k.keep(t, e, r.GetName())
 		e.Remove(r)
