@@ -5,14 +5,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// addWhenComplete gives a running manager what setup adds, once setup is through. controller-runtime's builder adds a
+// addWhenComplete runs setup, and only then adds its controllers to the running manager. controller-runtime's builder adds a
 // controller before its watches, so it would otherwise start reconciling with only some of them.
 func addWhenComplete(mgr ctrl.Manager, setup func(ctrl.Manager) error) error {
-	held := &holdingManager{Manager: mgr}
-	if err := setup(held); err != nil {
+	deferred := &deferringManager{Manager: mgr}
+	if err := setup(deferred); err != nil {
 		return err
 	}
-	for _, runnable := range held.added {
+	for _, runnable := range deferred.added {
 		if err := mgr.Add(runnable); err != nil {
 			return err
 		}
@@ -20,12 +20,12 @@ func addWhenComplete(mgr ctrl.Manager, setup func(ctrl.Manager) error) error {
 	return nil
 }
 
-type holdingManager struct {
+type deferringManager struct {
 	ctrl.Manager
 	added []manager.Runnable
 }
 
-func (m *holdingManager) Add(runnable manager.Runnable) error {
+func (m *deferringManager) Add(runnable manager.Runnable) error {
 	m.added = append(m.added, runnable)
 	return nil
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// memory is how long an announcement is remembered. It outlasts any reconcile.
-const memory = 5 * time.Minute
+// retention is how long an announcement is kept. It is longer than any reconcile.
+const retention = 5 * time.Minute
 
 // Topic is something that can change.
 type Topic struct {
@@ -49,7 +49,7 @@ type Hub struct {
 	sequence      uint64
 }
 
-// Waiter is one resource's interest in topics.
+// Waiter holds the topics that one resource waits on.
 type Waiter struct {
 	hub    *Hub
 	wake   func()
@@ -72,7 +72,7 @@ func (h *Hub) Announce(topic Topic) {
 func (h *Hub) announce(topic Topic, except *Waiter) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if time.Since(h.rotated) > memory {
+	if time.Since(h.rotated) > retention {
 		h.recent, h.older, h.rotated = map[Topic]uint64{}, h.recent, time.Now()
 	}
 	h.sequence++

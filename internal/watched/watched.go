@@ -1,5 +1,5 @@
-// Package watched reads Secrets and ConfigMaps, and announces their changes. It keeps only those that have been asked for:
-// of the rest of the cluster's it sees the metadata go by, and holds nothing.
+// Package watched reads Secrets and ConfigMaps, and announces their changes. It watches the metadata of all,
+// and keeps only those that have been read.
 package watched
 
 import (
@@ -73,7 +73,7 @@ func (r *Reader) ConfigMap(ctx context.Context, key client.ObjectKey) (*corev1.C
 	return r.configMaps.get(ctx, key)
 }
 
-// WroteSecret hands over a Secret that was read here and has just been written, so that the write is no news.
+// WroteSecret stores a Secret that was read here and has just been written, so that the write wakes nobody.
 func (r *Reader) WroteSecret(secret *corev1.Secret) {
 	r.secrets.mu.Lock()
 	defer r.secrets.mu.Unlock()
@@ -92,7 +92,7 @@ func (r *Reader) ForgetSecret(key client.ObjectKey) {
 	}
 }
 
-// entry exists from before its object is read, so that a change during the read is not missed.
+// entry is one cached object. It is made before the object is read, so that a change during the read is not missed.
 type entry[T client.Object] struct {
 	filled   bool
 	object   T
@@ -150,12 +150,12 @@ func (s *store[T]) changed(item any, deleted bool) {
 	key := client.ObjectKeyFromObject(object)
 	s.mu.Lock()
 	e := s.entries[key]
-	news := e != nil && (deleted || !e.filled || e.object.GetResourceVersion() != object.GetResourceVersion())
-	if news {
+	stale := e != nil && (deleted || !e.filled || e.object.GetResourceVersion() != object.GetResourceVersion())
+	if stale {
 		delete(s.entries, key)
 	}
 	s.mu.Unlock()
-	if news {
+	if stale {
 		s.hub.Announce(wake.Resource(s.kind, key.Namespace, key.Name))
 	}
 }
@@ -176,7 +176,7 @@ func (s *store[T]) Delete(item any) error {
 	return nil
 }
 
-// Replace comes after a gap in the watch, when anything may have changed.
+// Replace is called after a gap in the watch, when anything may have changed.
 func (s *store[T]) Replace([]any, string) error {
 	s.mu.Lock()
 	dropped := s.entries

@@ -31,15 +31,17 @@ type reconciler struct {
 	runtime  *lifecycle.Runtime
 	recorder event.Recorder
 
+	// queue is set before the first reconcile.
+	queue queue
+
 	mu      sync.Mutex
-	enqueue func(reconcile.Request)
 	tracked map[client.ObjectKey]*tracked
 }
 
 // tracked is what is kept of a config between reconciles.
 type tracked struct {
 	waiter *wake.Waiter
-	// announced sums up the config as its resources were last told of it.
+	// announced is a summary of the config when its resources were last woken for it.
 	announced string
 }
 
@@ -47,8 +49,7 @@ func (r *reconciler) track(req reconcile.Request) *tracked {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.tracked[req.NamespacedName] == nil {
-		enqueue := r.enqueue
-		r.tracked[req.NamespacedName] = &tracked{waiter: r.runtime.Hub.NewWaiter(func() { enqueue(req) })}
+		r.tracked[req.NamespacedName] = &tracked{waiter: r.runtime.Hub.NewWaiter(func() { r.queue.Add(req) })}
 	}
 	return r.tracked[req.NamespacedName]
 }
@@ -66,7 +67,7 @@ func (r *reconciler) forget(key client.ObjectKey, t *tracked) {
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	t := r.track(req)
 	t.waiter.Reset()
-	// A cached config could lack the status just written, and with it the name of a held Secret. Configs are few and quiet.
+	// The config is read from the API server. The cache could lack the status just written, which names the held Secret.
 	c, err := hosts.GetConfig(ctx, r.live, req.NamespacedName)
 	if kerrors.IsNotFound(err) {
 		r.forget(req.NamespacedName, t)
@@ -93,7 +94,7 @@ func (r *reconciler) reconcile(ctx context.Context, c hosts.Config, t *tracked) 
 			return err
 		}
 		if blocker == "" {
-			return r.letGo(ctx, c, t.waiter)
+			return r.finalize(ctx, c, t.waiter)
 		}
 	} else if controllerutil.AddFinalizer(c.Object, inUseFinalizer) {
 		if err := r.kube.Update(ctx, c.Object); err != nil {
@@ -111,7 +112,8 @@ func (r *reconciler) reconcile(ctx context.Context, c hosts.Config, t *tracked) 
 	return holdErr
 }
 
-func (r *reconciler) letGo(ctx context.Context, c hosts.Config, waiter *wake.Waiter) error {
+// finalize lets a deleted config go, after its Secret has been released.
+func (r *reconciler) finalize(ctx context.Context, c hosts.Config, waiter *wake.Waiter) error {
 	if err := r.releaseSecret(ctx, c, c.Status.HeldSecret, waiter); err != nil {
 		return err
 	}

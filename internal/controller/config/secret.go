@@ -19,8 +19,8 @@ import (
 // secretFinalizer keeps a credentials Secret while resources need it to be deleted. All configs that name the Secret share it.
 const secretFinalizer = v1alpha1.Group + "/credentials"
 
-// holdSecret moves the finalizer to the Secret that the config names. Status names a Secret before it gets the finalizer
-// and until it has lost it, so that none is left behind wherever the provider is stopped.
+// holdSecret moves the finalizer to the Secret that the config names. Status names the Secret for as long as it may
+// have the finalizer, so that none is left behind if the provider is killed.
 func (r *reconciler) holdSecret(ctx context.Context, c hosts.Config, waiter *wake.Waiter) error {
 	if !ptr.Equal(c.Status.HeldSecret, c.Secret) {
 		if err := r.releaseSecret(ctx, c, c.Status.HeldSecret, waiter); err != nil {
@@ -42,14 +42,14 @@ func (r *reconciler) holdSecret(ctx context.Context, c hosts.Config, waiter *wak
 	if !meta.WasDeleted(secret) {
 		return r.changeFinalizer(ctx, secret, controllerutil.AddFinalizer)
 	}
-	// With no resource to strand, a Secret may be deleted and made anew.
+	// A deleted Secret is released once no resource needs it.
 	if user, err := r.anyUser(ctx, c, waiter); user != "" || err != nil {
 		return err
 	}
 	return r.releaseSecret(ctx, c, c.Secret, waiter)
 }
 
-// releaseSecret takes the finalizer off a Secret that c no longer needs, unless another config does. That one will, in its turn.
+// releaseSecret takes the finalizer off a Secret that c does not need. If another config needs it, that config removes the finalizer later.
 func (r *reconciler) releaseSecret(ctx context.Context, c hosts.Config, name *v1alpha1.ClusterCredentialsSecret, waiter *wake.Waiter) error {
 	if name == nil {
 		return nil

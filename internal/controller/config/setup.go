@@ -27,7 +27,7 @@ import (
 const (
 	controllerName = "providerconfig"
 	workers        = 8
-	// usageBatch gathers the usages that come and go together into one write of status.users.
+	// usageBatch is how long changes of usages are collected for one write of status.users.
 	usageBatch = time.Second
 )
 
@@ -47,23 +47,21 @@ func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 	recount := func(usage client.Object, q queue) {
 		q.AddAfter(reconcile.Request{NamespacedName: hosts.KeyOf(configOfUsage(usage))}, usageBatch)
 	}
-	notStatus := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	ignoreStatus := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
 			len(e.ObjectNew.GetFinalizers()) < len(e.ObjectOld.GetFinalizers())
 	}})
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(controllerName).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
-		Watches(&v1alpha1.ProviderConfig{}, &handler.EnqueueRequestForObject{}, notStatus).
-		Watches(&v1alpha1.ClusterProviderConfig{}, &handler.EnqueueRequestForObject{}, notStatus).
+		Watches(&v1alpha1.ProviderConfig{}, &handler.EnqueueRequestForObject{}, ignoreStatus).
+		Watches(&v1alpha1.ClusterProviderConfig{}, &handler.EnqueueRequestForObject{}, ignoreStatus).
 		Watches(&v1alpha1.ProviderConfigUsage{}, handler.Funcs{
 			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { recount(e.Object, q) },
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { recount(e.Object, q) },
 		}).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.enqueue = q.Add
+			r.queue = q
 			return nil
 		})).
 		Complete(r)

@@ -22,12 +22,12 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
-// firstAnswer is how long a reconcile waits for a connection attempt. A later outcome wakes the config.
-const firstAnswer = 500 * time.Millisecond
+// connectWait is how long a reconcile waits for a connection attempt. A later outcome wakes the config.
+const connectWait = 500 * time.Millisecond
 
 var errConnecting = errors.New("still connecting")
 
-// updateStatus writes only what changed. blocker names a resource that keeps a deleted config in being.
+// updateStatus writes status if it has changed. blocker names a resource that keeps a deleted config from going.
 func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracked, blocker string) error {
 	before := c.Status.DeepCopy()
 	was := before.GetCondition(xpv2.TypeReady)
@@ -41,7 +41,7 @@ func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracke
 	case !errors.Is(err, errConnecting):
 		return err
 	case was.ObservedGeneration == c.Object.GetGeneration():
-		// A restart of the provider is no news about the host.
+		// The provider has restarted, which says nothing about the host.
 		ready = was
 	default:
 		ready = xpv2.Creating().WithMessage("connecting to the host")
@@ -67,7 +67,7 @@ func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracke
 	return nil
 }
 
-// connect also wakes the config's resources if what Connect tells them has changed. The connection announces itself.
+// connect returns the config's connection. It also wakes the config's resources if the config or its credentials have changed.
 func (r *reconciler) connect(ctx context.Context, c hosts.Config, t *tracked) (*hypervisor.Conn, error) {
 	name := c.Name()
 	t.waiter.On(wake.Config(name))
@@ -87,7 +87,7 @@ func (r *reconciler) connect(ctx context.Context, c hosts.Config, t *tracked) (*
 		}
 		return nil, err
 	}
-	brief, cancel := context.WithTimeout(ctx, firstAnswer)
+	brief, cancel := context.WithTimeout(ctx, connectWait)
 	defer cancel()
 	conn, err := r.runtime.Connections.Get(brief, target)
 	if err != nil && brief.Err() != nil {

@@ -27,7 +27,7 @@ func configOfUsage(object client.Object) string {
 	return hosts.ConfigName(usage.Namespace, usage.ProviderConfigReference)
 }
 
-// usages are the cache's own objects, and must not be changed.
+// usages lists the config's usages. They are the cache's own objects, and must not be changed.
 func (r *reconciler) usages(ctx context.Context, c hosts.Config) ([]v1alpha1.ProviderConfigUsage, error) {
 	var list v1alpha1.ProviderConfigUsageList
 	err := r.kube.List(ctx, &list, client.MatchingFields{usageIndex: c.Name()}, client.InNamespace(c.Object.GetNamespace()), client.UnsafeDisableDeepCopy)
@@ -37,7 +37,7 @@ func (r *reconciler) usages(ctx context.Context, c hosts.Config) ([]v1alpha1.Pro
 	return list.Items, nil
 }
 
-// anyUser names a resource that still needs the config, or none. When that one goes, its usage or the waiter brings a reconcile.
+// anyUser names a resource that still needs the config, or returns "". The config is reconciled again when that resource goes.
 func (r *reconciler) anyUser(ctx context.Context, c hosts.Config, waiter *wake.Waiter) (string, error) {
 	usages, err := r.usages(ctx, c)
 	if err != nil {
@@ -50,7 +50,7 @@ func (r *reconciler) anyUser(ctx context.Context, c hosts.Config, waiter *wake.W
 		}
 		return slices.Min(users), nil
 	}
-	// Deleting a namespace, or a composite in the foreground, takes the usages before the resources. So ask those themselves.
+	// Deleting a namespace, or a composite in the foreground, removes the usages before the resources. So the resources are listed too.
 	for _, kind := range []string{"Pool", "Network", "Volume", "Domain"} {
 		user, err := r.lastUserOfKind(ctx, c, kind)
 		if err != nil {
@@ -64,7 +64,7 @@ func (r *reconciler) anyUser(ctx context.Context, c hosts.Config, waiter *wake.W
 	return "", nil
 }
 
-// lastUserOfKind stops at the first page that has a user. It picks the last on it, which tends to go last, so as to be woken seldom.
+// lastUserOfKind returns the last user on the first page that has one. That one tends to be deleted last, so the config is woken less often.
 func (r *reconciler) lastUserOfKind(ctx context.Context, c hosts.Config, kind string) (client.Object, error) {
 	for next := ""; ; {
 		object, err := r.kube.Scheme().New(v1alpha1.SchemeGroupVersion.WithKind(kind + "List"))
