@@ -3,6 +3,7 @@
 package changelog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,7 +50,10 @@ func NewClient(socket string, log logr.Logger) (*Client, error) {
 
 // SendChangeLog redacts an entry and queues it. It never waits.
 func (c *Client) SendChangeLog(_ context.Context, request *changelogs.SendChangeLogRequest, _ ...grpc.CallOption) (*changelogs.SendChangeLogResponse, error) {
-	redact(request.GetEntry().GetSnapshot())
+	entry := request.GetEntry()
+	redact(entry.GetSnapshot())
+	// The snapshot of a creation is taken before the default external name is written.
+	entry.ExternalName = cmp.Or(entry.GetExternalName(), entry.GetName())
 	select {
 	case c.queue <- request:
 		return &changelogs.SendChangeLogResponse{}, nil

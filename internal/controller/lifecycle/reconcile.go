@@ -164,7 +164,7 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 	if err != nil {
 		if err = p.stop(err); p.Waiting() && !p.Deleting() {
 			// Crossplane stops at an error before it adds the finalizer, but a waiting resource may have an object.
-			p.outcome.failure = p.AddFinalizer(ctx, p.resource)
+			p.outcome.failure = client.IgnoreNotFound(p.AddFinalizer(ctx, p.resource))
 		}
 		return managed.ExternalObservation{}, cmp.Or(p.outcome.failure, err)
 	}
