@@ -4,43 +4,43 @@ import xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 // The accessors that angryjet does not generate.
 
-// GetManagedStatus gives the part of status that all managed kinds have.
+// GetManagedStatus returns the part of status that all managed kinds have.
 func (p *Pool) GetManagedStatus() *xpv2.ManagedResourceStatus { return &p.Status.ManagedResourceStatus }
 
-// GetLastHandledReconcileAt gives the last reconcile request that was handled.
+// GetLastHandledReconcileAt returns the last reconcile request that was handled.
 func (p *Pool) GetLastHandledReconcileAt() string { return p.Status.LastHandledReconcileAt }
 
 // SetLastHandledReconcileAt notes that a reconcile request was handled.
 func (p *Pool) SetLastHandledReconcileAt(token string) { p.Status.LastHandledReconcileAt = token }
 
-// GetManagedStatus gives the part of status that all managed kinds have.
+// GetManagedStatus returns the part of status that all managed kinds have.
 func (v *Volume) GetManagedStatus() *xpv2.ManagedResourceStatus {
 	return &v.Status.ManagedResourceStatus
 }
 
-// GetLastHandledReconcileAt gives the last reconcile request that was handled.
+// GetLastHandledReconcileAt returns the last reconcile request that was handled.
 func (v *Volume) GetLastHandledReconcileAt() string { return v.Status.LastHandledReconcileAt }
 
 // SetLastHandledReconcileAt notes that a reconcile request was handled.
 func (v *Volume) SetLastHandledReconcileAt(token string) { v.Status.LastHandledReconcileAt = token }
 
-// GetManagedStatus gives the part of status that all managed kinds have.
+// GetManagedStatus returns the part of status that all managed kinds have.
 func (n *Network) GetManagedStatus() *xpv2.ManagedResourceStatus {
 	return &n.Status.ManagedResourceStatus
 }
 
-// GetLastHandledReconcileAt gives the last reconcile request that was handled.
+// GetLastHandledReconcileAt returns the last reconcile request that was handled.
 func (n *Network) GetLastHandledReconcileAt() string { return n.Status.LastHandledReconcileAt }
 
 // SetLastHandledReconcileAt notes that a reconcile request was handled.
 func (n *Network) SetLastHandledReconcileAt(token string) { n.Status.LastHandledReconcileAt = token }
 
-// GetManagedStatus gives the part of status that all managed kinds have.
+// GetManagedStatus returns the part of status that all managed kinds have.
 func (d *Domain) GetManagedStatus() *xpv2.ManagedResourceStatus {
 	return &d.Status.ManagedResourceStatus
 }
 
-// GetLastHandledReconcileAt gives the last reconcile request that was handled.
+// GetLastHandledReconcileAt returns the last reconcile request that was handled.
 func (d *Domain) GetLastHandledReconcileAt() string { return d.Status.LastHandledReconcileAt }
 
 // SetLastHandledReconcileAt notes that a reconcile request was handled.

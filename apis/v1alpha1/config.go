@@ -142,7 +142,7 @@ type ClusterProviderConfigSpec struct {
 	AllowedNamespaces []AllowedNamespace `json:"allowedNamespaces"`
 }
 
-// HostFacts are what a host says about itself.
+// HostFacts are what a host reports about itself.
 type HostFacts struct {
 	// Name is the host's own name.
 	// +optional
@@ -251,7 +251,7 @@ type ClusterProviderConfigList struct {
 
 // A ProviderConfigUsage records that a resource uses a config of either kind. The provider makes and removes them.
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider,libvirt}
+// +kubebuilder:resource:scope=Namespaced,categories={crossplane,provider}
 // +kubebuilder:printcolumn:name="CONFIG-KIND",type="string",JSONPath=".providerConfigRef.kind"
 // +kubebuilder:printcolumn:name="CONFIG-NAME",type="string",JSONPath=".providerConfigRef.name"
 // +kubebuilder:printcolumn:name="RESOURCE-KIND",type="string",JSONPath=".resourceRef.kind"

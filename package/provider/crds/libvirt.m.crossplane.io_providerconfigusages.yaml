@@ -11,7 +11,6 @@ spec:
     categories:
     - crossplane
     - provider
-    - libvirt
     kind: ProviderConfigUsage
     listKind: ProviderConfigUsageList
     plural: providerconfigusages
