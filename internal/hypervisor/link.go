@@ -30,6 +30,7 @@ var errNotLibvirt = errors.New("what answers there does not speak libvirt's prot
 // link is one socket to the daemon.
 type link struct {
 	rpc       *libvirt.Libvirt
+	wire      *wire
 	abandoned atomic.Int32
 }
 
@@ -50,7 +51,7 @@ func (c *Conn) dial(ctx context.Context, notify func(Event)) (*link, error) {
 	close(w.opened)
 	switch {
 	case err == nil:
-		return &link{rpc: rpc}, nil
+		return &link{rpc: rpc, wire: w}, nil
 	case IsRefused(err):
 		return nil, c.unreachable(fmt.Errorf("libvirt access: the daemon refused to open %s: %w; check that the login may use it, as a member of the libvirt group or by polkit, and that the socket is that daemon's", c.target.DriverURI, err))
 	case c.life.Err() != nil:
@@ -60,7 +61,7 @@ func (c *Conn) dial(ctx context.Context, notify func(Event)) (*link, error) {
 }
 
 // wire stands between go-libvirt and the socket. It checks each frame's length, which go-libvirt would allocate unseen,
-// and takes out events, because go-libvirt drops those of networks and pools.
+// and takes out the frames of streams, and events, because go-libvirt drops those of networks and pools.
 type wire struct {
 	net.Conn
 	in     *bufio.Reader
@@ -69,9 +70,8 @@ type wire struct {
 	opened chan struct{}
 	// left is what go-libvirt has yet to read of the current frame.
 	left int
-	// madeUp is what it has yet to read of a frame that goes before the current one.
-	madeUp  []byte
-	streams streamOrder
+	// stream is the transfer that is under way, if any.
+	stream atomic.Pointer[stream]
 }
 
 func (w *wire) Read(p []byte) (int, error) {
@@ -79,11 +79,6 @@ func (w *wire) Read(p []byte) (int, error) {
 		if err := w.nextFrame(); err != nil {
 			return 0, w.broken(err)
 		}
-	}
-	if len(w.madeUp) > 0 {
-		n := copy(p, w.madeUp)
-		w.madeUp = w.madeUp[n:]
-		return n, nil
 	}
 	n, err := w.in.Read(p[:min(len(p), w.left)])
 	w.left -= n
@@ -114,10 +109,10 @@ func (w *wire) nextFrame() error {
 	if err != nil {
 		return err
 	}
-	var pass bool
-	if w.madeUp, pass = w.streams.next(header); !pass {
-		_, err := w.in.Discard(size)
-		return err
+	if s := w.stream.Load(); s != nil {
+		if taken, err := s.take(w.in, header); taken || err != nil {
+			return err
+		}
 	}
 	if w.notify == nil || !isEvent(header) {
 		w.left = size

@@ -1,7 +1,6 @@
 package hypervisor
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -87,18 +86,6 @@ func (c *Conn) StartTransientPool(ctx context.Context, name, folder string) erro
 	return mutatePoolSlowly(ctx, c, name, "StoragePoolCreateXML", func(l *libvirt.Libvirt) error {
 		_, err := l.StoragePoolCreateXML(xml, 0)
 		return err
-	})
-}
-
-// ReadVolume reads a small part of a volume, all of it or nothing. A stream stalls its connection, so it belongs on a dedicated one.
-func (c *Conn) ReadVolume(ctx context.Context, id VolumeID, offset, length uint64) ([]byte, error) {
-	return readPool(ctx, c, id.Pool, "StorageVolDownload", func(l *libvirt.Libvirt) ([]byte, error) {
-		var part bytes.Buffer
-		err := l.StorageVolDownload(id.handle(), &part, offset, length, 0)
-		if err == nil && uint64(part.Len()) != length {
-			err = fmt.Errorf("got %d of the %d bytes at offset %d of volume %s", part.Len(), length, offset, id)
-		}
-		return part.Bytes(), err
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"testing"
 	"time"
@@ -96,5 +97,34 @@ func TestUploadSucceedsOnlyIfAllOfItIsStored(t *testing.T) {
 			t.Errorf("%s: stored whole: %t; error %v", c.name, stored, err)
 		}
 		host.Virsh("vol-delete", "--pool", "small", "disk")
+	}
+}
+
+func TestSparseDownloadIsExact(t *testing.T) {
+	t.Parallel()
+	host := harness.NewHost(t, harness.HostOptions{})
+	host.Virsh("pool-create-as", "pool", "dir", "--target", harness.Dir(t))
+	host.Virsh("vol-create-as", "pool", "disk", "0")
+	conn, id, content := connect(t, host), hypervisor.VolumeID{Pool: "pool", Name: "disk"}, rawImage(8)
+	harness.Must(t, conn.UploadVolume(t.Context(), id, hypervisor.Upload{Content: bytes.NewReader(content), Sparse: true}))
+
+	if got, err := io.ReadAll(conn.DownloadVolume(t.Context(), id, 0, 0)); err != nil || !bytes.Equal(got, content) {
+		t.Errorf("got %d bytes that are not the volume's; error %v", len(got), err)
+	}
+	own, err := conn.Dedicated(t.Context())
+	harness.Must(t, err)
+	for name, part := range map[string]struct{ offset, length uint64 }{
+		"data": {5, 100}, "inside a hole": {mib + 5, 100}, "into a hole": {mib - 5, 100}, "out of a hole": {2*mib - 5, 100},
+		"across a hole": {mib / 2, 2 * mib}, "the end": {7 * mib, mib},
+	} {
+		if got, err := own.ReadVolume(t.Context(), id, part.offset, part.length); err != nil || !bytes.Equal(got, content[part.offset:][:part.length]) {
+			t.Errorf("%s: got %d wrong bytes; error %v", name, len(got), err)
+		}
+	}
+	if _, err := own.ReadVolume(t.Context(), hypervisor.VolumeID{Pool: "pool", Name: "none"}, 0, 1); !hypervisor.IsVolumeGone(err) {
+		t.Errorf("a missing volume: got error %v", err)
+	}
+	if _, err := own.ReadVolume(t.Context(), id, 8*mib-1, 2); err == nil || hypervisor.IsUnreachable(err) {
+		t.Errorf("past the end: got error %v", err)
 	}
 }
