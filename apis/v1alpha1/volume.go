@@ -43,7 +43,7 @@ type VolumeParameters struct {
 	// +kubebuilder:validation:XValidation:rule="!quantity(string(self)).isLessThan(quantity(string(oldSelf)))",message="capacity cannot be lowered, as shrinking destroys data: keep it, or create a smaller Volume"
 	Capacity *resource.Quantity `json:"capacity,omitempty"`
 
-	// Format defaults to that of the content, else to qcow2 in a pool of files and to raw in any other. Immutable.
+	// Format defaults to that of content in raw or iso, else to qcow2 in a pool of files and to raw in any other. Content in another format is converted. Immutable.
 	// +optional
 	// +kubebuilder:validation:Enum=qcow2;raw;iso
 	Format string `json:"format,omitempty"`
@@ -79,7 +79,9 @@ type VolumeParameters struct {
 	XMLPatches []XMLPatch `json:"xmlPatches,omitempty"`
 }
 
-// ImageSource is a disk image to import: qcow2, raw or ISO, plain or compressed with gzip, bzip2, xz or zstd.
+// ImageSource is a disk image to import: qcow2, raw, ISO, vmdk, vhd, vhdx or vdi. It may be in a tar archive, OVA or Vagrant box, and compressed with gzip, bzip2, xz or zstd.
+// +kubebuilder:validation:XValidation:rule="!has(self.checksum) || !has(self.checksumURL)",message="write at most one of checksum and checksumURL"
+// +kubebuilder:validation:XValidation:rule="!has(self.member) || !has(self.verbatim) || !self.verbatim",message="verbatim stores the whole archive: drop member or verbatim"
 // +kubebuilder:validation:XValidation:rule="(has(self.checksum) ? has(oldSelf.checksum) && self.checksum == oldSelf.checksum : !has(oldSelf.checksum))",message="source.checksum is immutable: a new image is a new Volume"
 type ImageSource struct {
 	// URL is http://, https://, oci:// (a containerDisk) or file:// (under the provider's --image-dir). Changing it retries a failed import and never repeats a finished one.
@@ -92,6 +94,23 @@ type ImageSource struct {
 	// +kubebuilder:validation:MaxLength=256
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(sha256:[0-9a-fA-F]{64}|sha512:[0-9a-fA-F]{128})$')",message="write the checksum as sha256: and 64 hex digits, or sha512: and 128"
 	Checksum string `json:"checksum,omitempty"`
+
+	// ChecksumURL is where the image's checksum is published: a list such as SHA256SUMS, in GNU or BSD form, or a digest alone. Its signature is not checked.
+	// +optional
+	// +kubebuilder:validation:MaxLength=8192
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(https?://[^/[:space:]]|file:///)[^[:cntrl:]]*$')",message="write a URL that starts with http://, https:// or file:///"
+	ChecksumURL string `json:"checksumURL,omitempty"`
+
+	// Member is the path of the disk inside a tar archive, OVA or Vagrant box. It defaults to the archive's only disk.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^/|(^|/)[.][.](/|$)')",message="member is a path inside the archive, such as box.img: write it without a leading / and without .."
+	Member string `json:"member,omitempty"`
+
+	// Verbatim stores the bytes as they are served, as for an initrd. They are not unpacked or converted, and need not be a disk.
+	// +optional
+	Verbatim bool `json:"verbatim,omitempty"`
 
 	// CredentialsSecretRef names a Secret with any of username and password, token, ca.crt and .dockerconfigjson.
 	// +optional

@@ -45,7 +45,14 @@ func (b *bench) imports(ctx context.Context) error {
 		}))
 		err := b.restartProvider(ctx)
 		if err == nil {
-			err = b.onSite(ctx, host.Options{}, func(s *site) error { return s.importImage(ctx, server.URL+"/image.raw", size*mib, i == 0) })
+			err = b.onSite(ctx, host.Options{}, func(s *site) error {
+				url := server.URL + "/image.raw"
+				// Bare libvirt allocates the image's whole size, so only the first is compared.
+				if i > 0 {
+					return s.importImage(ctx, "", url, size*mib, nil)
+				}
+				return s.importImage(ctx, "", url, size*mib, func() (time.Duration, error) { return s.bareImport(ctx, url, size*mib) })
+			})
 		}
 		server.Close()
 		if err != nil {
@@ -55,14 +62,15 @@ func (b *bench) imports(ctx context.Context) error {
 	return nil
 }
 
-// importImage compares with bare libvirt only if asked, since that allocates the image's whole size.
-func (s *site) importImage(ctx context.Context, url string, size int64, compare bool) error {
-	result := row{work: "Import of " + mebibytes(float64(size)) + ", half zeros"}
+// importImage adds the rows of one import. If there is a way to do it by hand, that makes the volume "bare", and is compared.
+func (s *site) importImage(ctx context.Context, kind, url string, size int64, byHand func() (time.Duration, error)) error {
+	compare := byHand != nil
+	result := row{work: "Import of " + kind + mebibytes(float64(size)) + ", half zeros"}
 	space := row{work: "  allocated on the host", target: "55%"}
 	var bare time.Duration
 	if compare {
 		var err error
-		if bare, err = s.bareImport(ctx, url, size); err != nil {
+		if bare, err = byHand(); err != nil {
 			return err
 		}
 		used, err := s.allocated("bare")

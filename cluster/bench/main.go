@@ -19,15 +19,16 @@ import (
 )
 
 type settings struct {
-	Rows []string `default:"create,scale,stalled,lease,agent,claim,reaction,import" enum:"create,scale,stalled,lease,agent,claim,reaction,import" help:"What to measure. create includes deleting, and scale includes idling."`
+	Rows []string `default:"create,scale,stalled,lease,agent,claim,reaction,import,convert" enum:"create,scale,stalled,lease,agent,claim,reaction,import,convert" help:"What to measure. create includes deleting, and scale includes idling."`
 
-	Count     int           `default:"100"        help:"Overlays and domains for create and stalled."`
-	Scale     int           `default:"1000"       help:"Overlays and domains for scale."`
-	Idle      time.Duration `default:"2m"         help:"How long scale watches the idle provider."`
-	Samples   int           `default:"7"          help:"Samples for the median of a reaction time."`
-	Runs      int           `default:"5"          help:"Runs for the medians of create and stalled."`
-	ImportMiB []int64       `default:"1024,10240" help:"Sizes of the imported images." name:"import-mib"`
-	ZeroKiB   int64         `default:"1024"       help:"Length of the runs of data and of zeros that alternate in an image." name:"zero-kib"`
+	Count      int           `default:"100"        help:"Overlays and domains for create and stalled."`
+	Scale      int           `default:"1000"       help:"Overlays and domains for scale."`
+	Idle       time.Duration `default:"2m"         help:"How long scale watches the idle provider."`
+	Samples    int           `default:"7"          help:"Samples for the median of a reaction time."`
+	Runs       int           `default:"5"          help:"Runs for the medians of create and stalled."`
+	ImportMiB  []int64       `default:"1024,10240" help:"Sizes of the imported images." name:"import-mib"`
+	ConvertMiB int64         `default:"1024" help:"Size of the disk in the vmdk and the OVA." name:"convert-mib"`
+	ZeroKiB    int64         `default:"1024"       help:"Length of the runs of data and of zeros that alternate in an image." name:"zero-kib"`
 
 	ProviderFlags []string `help:"A further flag for the provider, such as --pprof-bind-address=127.0.0.1:6060." name:"provider-flag" sep:"none"`
 	Verbose       bool     `help:"Count libvirt calls by name, and API writes by method."`
@@ -54,7 +55,7 @@ func main() {
 
 // Validate is called by the command-line parser.
 func (s *settings) Validate() error {
-	for _, size := range append([]int64{int64(s.Count), int64(s.Scale), int64(s.Idle), int64(s.Samples), int64(s.Runs), s.ZeroKiB}, s.ImportMiB...) {
+	for _, size := range append([]int64{int64(s.Count), int64(s.Scale), int64(s.Idle), int64(s.Samples), int64(s.Runs), s.ZeroKiB, s.ConvertMiB}, s.ImportMiB...) {
 		if size <= 0 {
 			return errors.New("counts, sizes and times must be above zero")
 		}
@@ -75,7 +76,7 @@ func (b *bench) run() (err error) {
 	}()
 	rows := map[string]func(context.Context) error{
 		"create": b.create, "scale": b.scale, "stalled": b.stalled, "lease": b.lease,
-		"agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports,
+		"agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports, "convert": b.conversions,
 	}
 	for _, name := range b.Rows {
 		fmt.Fprintln(os.Stderr, "Measuring", name)

@@ -126,6 +126,14 @@ func TestIgnitionAndCombustionUseFwCfgWhereThereIsOne(t *testing.T) {
 	}
 }
 
+func TestIgnitionWithAByteOrderMarkIsTheSameConfig(t *testing.T) {
+	for _, saved := range []string{"\ufeff{}", "\xff\xfe{\x00}\x00", "\xfe\xff\x00{\x00}"} {
+		if got := must(t)(bootconfig.Ignition([]byte(saved), "", "x86_64")); string(got.Data) != "{}" {
+			t.Errorf("%q became %q", saved, got.Data)
+		}
+	}
+}
+
 func TestIgnitionAndCombustionAreDisksWithoutFwCfg(t *testing.T) {
 	for _, arch := range []string{"s390x", "ppc64le"} {
 		ignition := must(t)(bootconfig.Ignition([]byte(ignitionConfig), "opt/a/b", arch))

@@ -7,6 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const (
@@ -17,6 +20,8 @@ const (
 
 // Ignition makes the payload that Ignition's QEMU provider reads on a guest of this architecture. fwCfgName may be empty.
 func Ignition(config []byte, fwCfgName, arch string) (Payload, error) {
+	// Editors on Windows save a byte order mark, which Ignition does not take. These decoders replace what they cannot read.
+	config, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), config)
 	if err := checkJSONObject(config); err != nil {
 		return Payload{}, fmt.Errorf("ignition.config is not JSON: %w; if it is Butane YAML, translate it with butane first", err)
 	}

@@ -3,6 +3,7 @@ package image
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"errors"
 	"fmt"
@@ -11,67 +12,76 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
-	"github.com/ulikunitz/xz/lzma"
 )
 
-// maxWindow bounds the memory that an archive may ask for. It covers xz -9 and zstd --ultra -22.
+// maxWindow bounds the memory that a compressed stream may ask for. It covers xz -9 and zstd --ultra -22.
 const maxWindow = 128 << 20
 
+var errWindow = Unusable("the archive needs more than %d MiB of memory to unpack: compress it with a smaller window", maxWindow>>20)
+
+// The first bytes of compressed streams.
+const (
+	gzipMagic    = "\x1f\x8b\x08"
+	xzMagic      = "\xfd7zXZ\x00"
+	longestMagic = len(xzMagic)
+)
+
+// compression is a compressed format. Its decoder reads all streams of that format that follow each other,
+// and leaves in its source whatever comes after them.
 type compression struct {
-	name  string
-	magic string
-	open  func(*bufio.Reader) (io.Reader, error)
+	name, magic string
+	decoder     func(*bufio.Reader) (io.Reader, error)
 }
 
 var compressions = []compression{
-	{"gzip", "\x1f\x8b\x08", func(r *bufio.Reader) (io.Reader, error) { return gzip.NewReader(r) }},
-	{"bzip2", "BZh", func(r *bufio.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil }},
-	{"xz", "\xfd7zXZ\x00", openXZ},
-	{"zstd", "\x28\xb5\x2f\xfd", openZstd},
+	{"gzip", gzipMagic, decodeGzip},
+	{"bzip2", "BZh", decodeBzip2},
+	{"xz", xzMagic, decodeXZ},
+	{"zstd", "\x28\xb5\x2f\xfd", decodeZstd},
 	// pzstd starts with a frame that decoders skip.
-	{"zstd", "\x50\x2a\x4d\x18", openZstd},
+	{"zstd", "\x50\x2a\x4d\x18", decodeZstd},
 }
 
-func compressionOf(head []byte) (compression, bool) {
+// compressionOf goes by the first bytes, never by a name or a header.
+func compressionOf(start []byte) (compression, bool) {
 	for _, c := range compressions {
-		if bytes.HasPrefix(head, []byte(c.magic)) {
+		if bytes.HasPrefix(start, []byte(c.magic)) {
 			return c, true
 		}
 	}
 	return compression{}, false
 }
 
-// decompress goes by the first bytes, never by a name or a header.
-func decompress(served *bufio.Reader) (plain io.Reader, compressed bool, err error) {
-	head, _ := served.Peek(8) // The next read gets the error.
-	c, compressed := compressionOf(head)
-	if !compressed {
-		return served, false, nil
+func (c compression) open(source *bufio.Reader) io.Reader {
+	plain, err := c.decoder(source)
+	if err != nil {
+		err = damagedArchive(c.name, err)
 	}
-	if plain, err = c.open(served); err != nil {
-		return nil, true, c.damaged(err)
-	}
-	return &archiveReader{compression: c, plain: plain}, true, nil
+	return &archiveReader{format: c.name, plain: plain, err: err}
 }
 
-func (c compression) damaged(err error) error {
-	switch {
-	case IsUnusable(err):
+func damagedArchive(format string, err error) error {
+	if _, named := errors.AsType[damageError](err); named || IsUnusable(err) {
 		return err
-	case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return errWindow
-	default:
-		// Not wrapped: an io.EOF inside must not pass for the end of the image.
-		return fmt.Errorf("the %s archive is truncated or damaged (%s): check the file on the server", c.name, err.Error())
 	}
+	if errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) {
+		return errWindow
+	}
+	return damageError(fmt.Sprintf("the %s archive is truncated or damaged (%v): check the file on the server", format, err))
 }
 
-var errWindow = Unusable("the archive needs more than %d MiB of memory to unpack: compress it with a smaller window", maxWindow>>20)
+// damageError is a failure to unpack. It wraps nothing, since an io.EOF inside must not pass for the end of the image.
+type damageError string
 
+func (e damageError) Error() string {
+	return string(e)
+}
+
+// archiveReader names the format in a decoder's errors.
 type archiveReader struct {
-	compression compression
-	plain       io.Reader
-	err         error
+	format string
+	plain  io.Reader
+	err    error
 }
 
 func (r *archiveReader) Read(p []byte) (n int, _ error) {
@@ -79,75 +89,108 @@ func (r *archiveReader) Read(p []byte) (n int, _ error) {
 		return 0, r.err
 	}
 	if n, r.err = r.plain.Read(p); r.err != nil && !errors.Is(r.err, io.EOF) {
-		r.err = r.compression.damaged(r.err)
+		r.err = damagedArchive(r.format, r.err)
 	}
 	return n, r.err
 }
 
-// openZstd decodes in the caller's goroutine, so there is nothing to close.
-func openZstd(r *bufio.Reader) (io.Reader, error) {
-	return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) {
+	return f(p)
 }
 
-func openXZ(r *bufio.Reader) (io.Reader, error) {
-	// The library allocates whatever dictionary a block names, up to 4 GiB. Encoders name the same in every block.
-	const streamHeader, longestBlockHeader = 12, 32
-	if head, _ := r.Peek(streamHeader + longestBlockHeader); len(head) > streamHeader && dictionarySize(head[streamHeader:]) > maxWindow {
-		return nil, errWindow
-	}
-	tail := &tailReader{source: r}
-	plain, err := xz.NewReader(tail)
-	return &xzReader{plain: plain, tail: tail}, err
+func startsWith(source *bufio.Reader, magic string) bool {
+	start, _ := source.Peek(len(magic)) // The next read gets the error.
+	return string(start) == magic
 }
 
-// dictionarySize reads the header of an xz block whose only filter is LZMA2, the one kind that the library decodes.
-func dictionarySize(header []byte) int64 {
-	const hasPackedSize, hasPlainSize, continues = 0x40, 0x80, 0x80
-	if len(header) < 2 {
-		return 0
-	}
-	rest := header[2:]
-	for _, flag := range []byte{hasPackedSize, hasPlainSize} {
-		for more := header[1]&flag != 0; more && len(rest) > 0; rest = rest[1:] {
-			more = rest[0]&continues != 0
+func decodeGzip(source *bufio.Reader) (io.Reader, error) {
+	plain, err := gzip.NewReader(source)
+	return readerFunc(func(p []byte) (int, error) {
+		plain.Multistream(false)
+		n, err := plain.Read(p)
+		if errors.Is(err, io.EOF) && startsWith(source, gzipMagic) {
+			err = plain.Reset(source)
 		}
-	}
-	properties, isLZMA2 := bytes.CutPrefix(rest, []byte{0x21, 0x01})
-	if !isLZMA2 || len(properties) == 0 {
-		return 0
-	}
-	size, _ := lzma.DecodeDictCap(properties[0])
-	return size
+		return n, err
+	}), err
 }
 
-// xzReader requires the stream's footer, as the library takes an archive that is cut between two blocks for a whole one.
-type xzReader struct {
-	plain io.Reader
-	tail  *tailReader
+// errAfterBzip2 is how the standard library reports a complete stream that no other follows.
+const errAfterBzip2 = bzip2.StructuralError("bad magic value in continuation file")
+
+func decodeBzip2(source *bufio.Reader) (io.Reader, error) {
+	plain := bzip2.NewReader(&bzip2Source{Reader: source})
+	return readerFunc(func(p []byte) (int, error) {
+		n, err := plain.Read(p)
+		if errors.Is(err, errAfterBzip2) {
+			err = io.EOF
+		}
+		return n, err
+	}), nil
 }
 
-func (r *xzReader) Read(p []byte) (int, error) {
-	n, err := r.plain.Read(p)
-	if errors.Is(err, io.EOF) && string(r.tail.last[:]) != "YZ" {
-		return n, io.ErrUnexpectedEOF
-	}
-	return n, err
+// bzip2Source keeps the last two bytes that were read in its source, since the decoder reads that far past the end to look for another stream.
+// Past the end of the source they are zeros.
+type bzip2Source struct {
+	*bufio.Reader
+	ahead int
 }
 
-// tailReader remembers the last two bytes that are not padding.
-type tailReader struct {
-	source io.Reader
-	last   [2]byte
+func (s *bzip2Source) ReadByte() (byte, error) {
+	if s.ahead < len("BZ") {
+		s.ahead++
+	} else if _, err := s.Reader.ReadByte(); err != nil {
+		return 0, unexpected(err)
+	}
+	next, err := s.Peek(s.ahead)
+	switch {
+	case errors.Is(err, io.EOF):
+		return 0, nil
+	case err != nil:
+		return 0, err
+	}
+	return next[s.ahead-1], nil
 }
 
-func (r *tailReader) Read(p []byte) (int, error) {
-	n, err := r.source.Read(p)
-	end := n
-	for end > 0 && p[end-1] == 0 {
-		end--
+func decodeXZ(source *bufio.Reader) (io.Reader, error) {
+	packed := &framed{source: source, next: xzStream}
+	plain, err := xz.NewReader(packed)
+	return packed.check(plain), cmp.Or(packed.err, err)
+}
+
+// decodeZstd decodes in the caller's goroutine, so there is nothing to close.
+func decodeZstd(source *bufio.Reader) (io.Reader, error) {
+	packed := &framed{source: source, next: zstdFrame}
+	plain, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	return packed.check(plain), err
+}
+
+// afterPadding reads a source without its leading zeros.
+type afterPadding struct {
+	source  *bufio.Reader
+	skipped bool
+}
+
+func (r *afterPadding) Read(p []byte) (int, error) {
+	if !r.skipped {
+		r.skipped = true
+		skipZeros(r.source)
 	}
-	for _, b := range p[max(end-2, 0):end] {
-		r.last = [2]byte{r.last[1], b}
+	return r.source.Read(p)
+}
+
+func skipZeros(source *bufio.Reader) {
+	for startsWith(source, "\x00") {
+		_, _ = source.Discard(1) // It is in the buffer.
 	}
-	return n, err
+}
+
+// unexpected turns the end of a source into an error.
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }

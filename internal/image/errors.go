@@ -17,7 +17,7 @@ import (
 func Describe(rawURL string) string {
 	address, err := url.Parse(rawURL)
 	if err != nil {
-		return "source.url"
+		return "the URL"
 	}
 	return (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
 }

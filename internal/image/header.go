@@ -3,28 +3,55 @@ package image
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/json"
-	"net/http"
-	"strings"
+	"errors"
+	"io"
 )
 
-// HeaderSize is how much of an image Inspect needs.
+// HeaderSize is how much of an image's start tells its format.
 const HeaderSize = 64 << 10
 
-// The formats that an image can have, as libvirt spells them.
+// The formats that an image can have, as QEMU spells them. A fixed vhd is raw once its footer is cut off.
 const (
 	FormatQcow2 = "qcow2"
 	FormatRaw   = "raw"
 	FormatISO   = "iso"
+	FormatVMDK  = "vmdk"
+	FormatVHD   = "vpc"
+	FormatVHDX  = "vhdx"
+	FormatVDI   = "vdi"
 )
 
-// Header is what an image's first bytes say.
+// FormatName is a format as users know it.
+func FormatName(format string) string {
+	if format == FormatVHD {
+		return "vhd"
+	}
+	return format
+}
+
+const (
+	sectorSize = 512
+	// commonOverhead covers the headers of any format.
+	commonOverhead = 16 << 20
+	convertByHand  = "convert it with qemu-img convert -O qcow2"
+)
+
+// Header is what an image says of itself.
 type Header struct {
 	Format string
 	// VirtualSize is the size that a guest sees, or 0 if that is the image's length.
 	VirtualSize int64
-	// MinLength is the least length at which the image can be whole.
+	// MinLength is the least length at which the image can be complete.
 	MinLength int64
+	// Overhead is what the format may add to even the smallest disk.
+	Overhead int64
+}
+
+// layout is the header of a format that has tables.
+type layout interface {
+	header() Header
+	// walk tells the tally where each block of data is.
+	walk(*tally) error
 }
 
 type signature struct {
@@ -32,115 +59,161 @@ type signature struct {
 	magic  string
 }
 
-func (s signature) in(head []byte) bool {
-	return len(head) > s.offset && bytes.HasPrefix(head[s.offset:], []byte(s.magic))
+func (s signature) in(start []byte) bool {
+	return len(start) > s.offset && bytes.HasPrefix(start[s.offset:], []byte(s.magic))
 }
 
-var (
-	qcow2Signature = signature{0, "QFI\xfb"}
-	isoSignatures  = []signature{{32769, "CD001"}, {32769, "BEA01"}}
-)
-
-const (
-	convert = "convert it with qemu-img convert -O qcow2"
-	unpack  = "serve the disk image that is inside it"
-)
-
-// Taken for raw, any of these would give a disk that does not boot; and libvirt would follow the file names in some.
-var unusableFormats = []struct {
+type format struct {
 	signature
-	name, remedy string
-}{
-	{signature{0, "KDMV"}, "a vmdk image", convert},
-	{signature{0, "COWD"}, "a vmdk image", convert},
-	{signature{0, "# Disk DescriptorFile"}, "a vmdk descriptor", convert},
-	{signature{0, "vhdxfile"}, "a vhdx image", convert},
-	{signature{0, "conectix"}, "a vhd image", convert},
-	{signature{64, "\x7f\x10\xda\xbe"}, "a vdi image", convert},
-	{signature{0, "QED\x00"}, "a qed image", convert},
-	{signature{0, "WithoutFreeSpace"}, "a Parallels image", convert},
-	{signature{0, "WithouFreSpacExt"}, "a Parallels image", convert},
-	{signature{257, "ustar"}, "a tar archive, such as an OVA or a Vagrant box", unpack},
-	{signature{0, "PK\x03\x04"}, "a zip archive", unpack},
-	{signature{0, "7z\xbc\xaf\x27\x1c"}, "a 7z archive", unpack},
-	{signature{0, "\x04\x22\x4d\x18"}, "an lz4 archive", unpack},
-	{signature{0, "version https://git-lfs."}, "a Git LFS pointer", "use the address of the file itself"},
+	name string
+	// read refuses an image that names another file, which would let it read any file of the host.
+	read func(io.ReaderAt) (layout, error)
 }
 
-// Inspect recognises an image from its first HeaderSize bytes, or from all of a shorter one. Its errors are UnusableErrors.
-func Inspect(head []byte) (Header, error) {
-	if len(head) == 0 {
+var formats = []format{
+	{signature{0, "QFI\xfb"}, FormatQcow2, readQcow2},
+	{signature{0, vmdkMagic}, FormatVMDK, readVMDK},
+	{signature{0, vhdMagic}, FormatVHD, readVHD},
+	{signature{0, "vhdxfile"}, FormatVHDX, readVHDX},
+	{signature{vdiHeaderOffset, "\x7f\x10\xda\xbe"}, FormatVDI, readVDI},
+}
+
+func formatOf(start []byte) (format, bool) {
+	for _, f := range formats {
+		if f.in(start) {
+			return f, true
+		}
+	}
+	return format{}, false
+}
+
+// unsafeFormats are not imported even verbatim, since libvirt or QEMU would follow the file names in them.
+var unsafeFormats = []struct {
+	signature
+	name string
+}{
+	{signature{0, "COWD"}, "a vmdk image of ESX"},
+	{signature{0, "QED\x00"}, "a qed image"},
+	{signature{0, "OOOM"}, "a cow image"},
+	{signature{0, "WithoutFreeSpace"}, "a Parallels image"},
+	{signature{0, "WithouFreSpacExt"}, "a Parallels image"},
+}
+
+var isoSignatures = []signature{{32769, "CD001"}, {32769, "BEA01"}}
+
+// Inspect recognises a disk image from its start. Any error that is not the file's own is an UnusableError.
+func Inspect(file io.ReaderAt) (Header, error) {
+	header, err := inspectFormat(file)
+	if err != nil || header.Format != FormatRaw {
+		return header, err
+	}
+	start, err := startOf(file)
+	if err != nil {
+		return Header{}, err
+	}
+	if other := describeOther(start); other != nil {
+		return Header{}, Unusable("the content is %s, not a disk image: %s; to store it as it is, set source.verbatim", other.name, other.remedy)
+	}
+	return header, nil
+}
+
+// CheckSafe refuses a file that would make a host open another, if that guessed its format.
+func CheckSafe(file io.ReaderAt) error {
+	_, err := inspectFormat(file)
+	return err
+}
+
+// inspectFormat takes anything for raw that is in no other format, and is safe to put in a pool, where libvirt guesses every file's format.
+func inspectFormat(file io.ReaderAt) (Header, error) {
+	start, err := startOf(file)
+	if err != nil {
+		return Header{}, err
+	}
+	if len(start) == 0 {
 		return Header{}, Unusable("the image is empty: check source.url")
 	}
-	if qcow2Signature.in(head) {
-		return inspectQcow2(head)
-	}
-	for _, format := range unusableFormats {
-		if format.in(head) {
-			return Header{}, Unusable("the content is %s, which cannot be used as a disk: %s", format.name, format.remedy)
+	for _, f := range unsafeFormats {
+		if f.in(start) {
+			return Header{}, Unusable("the content is %s, which is not imported: %s", f.name, convertByHand)
 		}
 	}
-	if c, compressed := compressionOf(head); compressed {
-		return Header{}, Unusable("the content is a %s archive inside another: compress the image only once", c.name)
+	if isVMDKDescriptor(start) {
+		return Header{}, Unusable("the content is a vmdk descriptor, which names other files for its data: import the -flat.vmdk file itself, or %s", convertByHand)
+	}
+	if f, known := formatOf(start); known {
+		l, err := f.read(file)
+		if err != nil {
+			return Header{}, f.explain(err, "inside its header")
+		}
+		return l.header(), nil
 	}
 	for _, iso := range isoSignatures {
-		if iso.in(head) {
+		if iso.in(start) {
 			return Header{Format: FormatISO}, nil
 		}
-	}
-	if kind := http.DetectContentType(head); strings.HasPrefix(kind, "text/html") || strings.HasPrefix(kind, "text/xml") || head[0] == '{' && json.Valid(head) {
-		return Header{}, Unusable("the content is a web page (HTML, XML or JSON), not a disk image: check source.url, and whether the server wants a login")
 	}
 	return Header{Format: FormatRaw}, nil
 }
 
-// qcow2Header is the start of the header in QEMU's docs/interop/qcow2.
-type qcow2Header struct {
-	Magic, Version      uint32
-	BackingFileOffset   uint64
-	BackingFileSize     uint32
-	ClusterBits         uint32
-	Size                int64
-	CryptMethod, L1Size uint32
-	L1TableOffset       int64
-	RefcountTableOffset int64
-	_                   [16]byte
-	// IncompatibleFeatures is there from version 3.
-	IncompatibleFeatures uint64
+func startOf(file io.ReaderAt) ([]byte, error) {
+	start := make([]byte, HeaderSize)
+	n, err := file.ReadAt(start, 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return start[:n], err
 }
 
-const (
-	qcow2Corrupt      = 1 << 1
-	qcow2ExternalData = 1 << 2
-	maxVirtualSize    = 1 << 50
+// What the readers of all formats fail with. explain adds the format's name.
+var (
+	errShort       = errors.New("the file ends too early")
+	errImplausible = errors.New("a value is impossible")
+	errHasParent   = errors.New("it has a parent")
 )
 
-func inspectQcow2(head []byte) (Header, error) {
-	var h qcow2Header
-	if _, err := binary.Decode(head, binary.BigEndian, &h); err != nil {
-		return Header{}, Unusable("the qcow2 image ends inside its header: check the file on the server")
+func (f format) explain(err error, where string) error {
+	switch name := FormatName(f.name); {
+	case errors.Is(err, errShort):
+		return Unusable("the %s image ends %s: it is truncated; check the file on the server", name, where)
+	case errors.Is(err, errImplausible):
+		return Unusable("the %s image is damaged, or too large: check it with qemu-img check", name)
+	case errors.Is(err, errHasParent):
+		return Unusable("the %s image is a differencing disk: it names a parent as its backing file, which would be opened on the host; merge the two into one image", name)
 	}
-	if h.Version == 2 {
-		h.IncompatibleFeatures = 0
-	}
-	// Either kind of file name would let an image read any file of the host.
-	switch {
-	case h.Version != 2 && h.Version != 3:
-		return Header{}, Unusable("the content is a qcow image of version %d, which cannot be used as a disk: %s", h.Version, convert)
-	case h.BackingFileOffset != 0:
-		return Header{}, Unusable("the qcow2 image names a backing file, which would be opened on the host: flatten it with qemu-img convert -O qcow2, or use backingStore")
-	case h.IncompatibleFeatures&qcow2ExternalData != 0:
-		return Header{}, Unusable("the qcow2 image names an external data file, which would be opened on the host: %s", convert)
-	case h.CryptMethod != 0:
-		return Header{}, Unusable("the qcow2 image is encrypted: %s", convert)
-	case h.IncompatibleFeatures&qcow2Corrupt != 0 || !h.plausible():
-		return Header{}, Unusable("the qcow2 image is damaged: check it with qemu-img check")
-	}
-	return Header{Format: FormatQcow2, VirtualSize: h.Size, MinLength: max(h.L1TableOffset, h.RefcountTableOffset) + 1}, nil
+	return err
 }
 
-func (h qcow2Header) plausible() bool {
-	within := func(value, limit int64) bool { return value > 0 && value <= limit }
-	return h.ClusterBits >= 9 && h.ClusterBits <= 21 &&
-		within(h.Size, maxVirtualSize) && within(h.L1TableOffset, MaxSize) && within(h.RefcountTableOffset, MaxSize)
+// readAt reads exactly that much, or fails with errShort.
+func readAt(file io.ReaderAt, offset, length int64) ([]byte, error) {
+	if offset < 0 || offset > MaxSize {
+		return nil, errImplausible
+	}
+	raw := make([]byte, length)
+	n, err := file.ReadAt(raw, offset)
+	switch {
+	case n == len(raw):
+		return raw, nil
+	case errors.Is(err, io.EOF):
+		return nil, errShort
+	}
+	return nil, err
+}
+
+// decodeAt reads a value of fixed size.
+func decodeAt[T any](file io.ReaderAt, offset int64, order binary.ByteOrder) (value T, err error) {
+	raw, err := readAt(file, offset, int64(binary.Size(value)))
+	if err == nil {
+		_, err = binary.Decode(raw, order, &value)
+	}
+	return value, err
+}
+
+// within says whether a value is above zero and at most the limit.
+func within[T int64 | uint32](value T, limit int64) bool {
+	return value > 0 && int64(value) <= limit
+}
+
+// blocksIn is how many blocks it takes to hold a size.
+func blocksIn(size, block int64) int64 {
+	return (size + block - 1) / block
 }

@@ -1,15 +1,20 @@
 package image_test
 
 import (
+	"archive/tar"
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -118,4 +123,82 @@ func wantFailure(t *testing.T, access image.Access, source image.Source, kind bo
 	if err == nil || !strings.Contains(err.Error(), text) || image.IsUnusable(err) != kind {
 		t.Errorf("got error %v (unusable: %t), want one with %q (unusable: %t)", err, image.IsUnusable(err), text, kind)
 	}
+}
+
+const mib = 1 << 20
+
+func noise(length int) []byte {
+	content := make([]byte, length)
+	must(rand.NewChaCha8([32]byte{}).Read(content))
+	return content
+}
+
+// smallDisk is 8 MiB, with data in two places.
+func smallDisk() []byte {
+	return slices.Concat(sample()[:64<<10], make([]byte, 8*mib-128<<10), sample()[:64<<10])
+}
+
+// made runs a shell command in a new folder that holds the input as "in", and gives the file "out".
+func made(t testing.TB, input []byte, command string) []byte {
+	t.Helper()
+	dir := t.TempDir()
+	must(0, os.WriteFile(filepath.Join(dir, "in"), input, 0o600))
+	shell := exec.Command("sh", "-ec", command)
+	shell.Dir = dir
+	const notFound = 127
+	if output, err := shell.CombinedOutput(); shell.ProcessState.ExitCode() == notFound {
+		t.Skipf("%s", output)
+	} else if err != nil {
+		t.Fatalf("%s: %v: %s", command, err, output)
+	}
+	return must(os.ReadFile(filepath.Join(dir, "out")))
+}
+
+// qemuImage is smallDisk in a format, which may be followed by options.
+func qemuImage(t testing.TB, format string) []byte {
+	t.Helper()
+	return made(t, smallDisk(), "qemu-img convert -f raw -O "+format+" in out")
+}
+
+type entry struct {
+	tar.Header
+	content []byte
+}
+
+func file(name string, content []byte) entry {
+	return entry{tar.Header{Name: name, Size: int64(len(content))}, content}
+}
+
+func tarOf(entries ...entry) []byte {
+	var packed bytes.Buffer
+	w := tar.NewWriter(&packed)
+	for _, e := range entries {
+		must(0, w.WriteHeader(&e.Header))
+		must(w.Write(e.content))
+	}
+	must(0, w.Close())
+	return packed.Bytes()
+}
+
+// wantContent serves a file, and checks what it reads as. The source's URL is left empty.
+func wantContent(t *testing.T, served []byte, source image.Source, want []byte) image.Header {
+	t.Helper()
+	access, at := local(t, served)
+	source.URL = at.URL
+	content, err := image.Open(t.Context(), access, source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer content.Close()
+	if got, err := io.ReadAll(content); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("got %d bytes and error %v, want other %d", len(got), err, len(want))
+	}
+	return content.Header
+}
+
+func wantRefused(t *testing.T, served []byte, source image.Source, text string) {
+	t.Helper()
+	access, at := local(t, served)
+	source.URL = at.URL
+	wantFailure(t, access, source, unusable, text)
 }

@@ -61,7 +61,7 @@ func fetchHTTP(ctx context.Context, access Access, source Source, address *url.U
 }
 
 func statusError(code int) error {
-	remedy := "check source.url"
+	remedy := "check the URL"
 	switch {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		remedy = "check the Secret of source.credentialsSecretRef"
@@ -78,13 +78,15 @@ func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	// The referrer would carry a signed URL's query to the next server.
 	next.Header.Del("Referer")
 	// net/http would hand the login to other ports, to subdomains and to plain HTTP.
-	first := earlier[0].URL
-	sameServer := next.URL.Scheme == first.Scheme && next.URL.Host == first.Host
-	upgraded := next.URL.Scheme == "https" && next.URL.Host == first.Host
-	if !sameServer && !upgraded {
+	if !sharesLogin(earlier[0].URL, next.URL) {
 		next.Header.Del("Authorization")
 	}
 	return nil
+}
+
+// sharesLogin says whether the login for one URL may go to another: only to the same server, and never less protected.
+func sharesLogin(first, next *url.URL) bool {
+	return next.Host == first.Host && (next.Scheme == first.Scheme || next.Scheme == "https")
 }
 
 // guardedTransport holds every request, whether first, redirected or for a registry's token, to the denied networks.

@@ -1,10 +1,10 @@
-// Package image streams a disk image from where it is served: it fetches, verifies, decompresses and inspects it,
-// and keeps no more than a buffer of it.
+// Package image streams a disk image from where it is served: it fetches, verifies, unpacks and inspects it,
+// and keeps no more than its start in memory. It converts nothing, and trusts nothing that an image says.
 package image
 
 import (
 	"bufio"
-	"cmp"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// MaxSize bounds an image after decompression.
+	// MaxSize bounds an image once it is unpacked.
 	MaxSize = 2 << 40
 	// defaultPatience is how long a server may send nothing.
 	defaultPatience = 2 * time.Minute
@@ -30,6 +30,12 @@ type Source struct {
 	URL string
 	// Checksum is "sha256:HEX", "sha512:HEX" or empty.
 	Checksum string
+	// ChecksumURL is where the checksum is published, if it is not declared.
+	ChecksumURL string
+	// Member names the disk in a tar archive. It is empty for the archive's only disk.
+	Member string
+	// Verbatim asks for the bytes as served, which need not be a disk.
+	Verbatim bool
 	// Credentials has the keys of the user's Secret.
 	Credentials map[string][]byte
 	// Arch is the host's architecture, as libvirt spells it. It picks one image of an OCI index.
@@ -67,91 +73,158 @@ func Unusable(format string, args ...any) error {
 	return &UnusableError{Reason: fmt.Sprintf(format, args...)}
 }
 
-// Image reads as the decompressed image. Its io.EOF comes only once all of it has arrived and been verified.
+// Image reads as the unpacked image. Its io.EOF comes only once all of it has arrived and been verified.
 type Image struct {
 	Header
-	// Length is the image's length after decompression, or 0 if that is not known before the end.
+	// Length is the image's length once it is unpacked, or 0 if that is not known before the end. It counts the footer of a fixed vhd.
 	Length int64
+	// Verbatim says that the image must be stored as it is.
+	Verbatim bool
 
 	served  *servedReader
+	archive *archive
 	content io.Reader
-	read    int64
-	limit   int64
-	release func()
-	hide    func(error) error
+	// compressed says that a few served bytes can stand for very many.
+	compressed     bool
+	read, capacity int64
+	hide           func(error) error
 }
 
-// Open starts to fetch an image and inspects its first bytes. The caller closes it.
-// No error, from here or from Read, holds the URL's login or query.
+// Open starts to fetch an image and inspects its start. The caller closes it.
+// No error, from here or from Read, holds a URL's login or query.
 func Open(ctx context.Context, access Access, source Source) (*Image, error) {
 	address, err := url.Parse(source.URL)
 	if err != nil {
 		return nil, Unusable("source.url is not a URL: percent-encode any special character in it")
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	image := &Image{limit: MaxSize, release: func() { cancel(nil) }, hide: hider(address, source.Credentials)}
-	if err := image.open(ctx, cancel, access, source, address); err != nil {
-		image.Close()
-		return nil, image.hide(err)
+	i := &Image{Verbatim: source.Verbatim, hide: hider(address, source.Credentials)}
+	digest, err := digestOf(ctx, access, source, address)
+	if err != nil {
+		return nil, i.hide(err)
 	}
-	return image, nil
+	if i.served, err = openServed(ctx, access, source, address); err != nil {
+		return nil, i.hide(err)
+	}
+	i.served.digest, i.Length = digest, max(i.served.body.length, 0)
+	if source.Verbatim {
+		err = i.keepAsServed()
+	} else {
+		err = i.unpack(source.Member)
+	}
+	if err != nil {
+		err = i.hide(i.rootCause(err))
+		i.Close()
+		return nil, err
+	}
+	return i, nil
 }
 
-func (i *Image) open(ctx context.Context, cancel context.CancelCauseFunc, access Access, source Source, address *url.URL) error {
-	digest, err := parseChecksum(source.Checksum)
-	if err != nil {
-		return err
-	}
-	patience := cmp.Or(access.Patience, defaultPatience)
-	dog := newWatchdog(patience, cancel)
-	body, err := fetch(ctx, access, source, address)
-	dog.rest()
-	if err != nil {
-		return explain(ctx, err)
-	}
-	i.release = func() {
-		cancel(nil)
-		_ = body.Close()
-	}
-	i.served = &servedReader{body: body, digest: digest, dog: dog, pace: pace{period: patience}, explain: func(err error) error { return explain(ctx, err) }}
-
-	plain, compressed, err := decompress(bufio.NewReaderSize(i.served, bufferSize))
-	if err != nil {
-		return i.blame(err)
-	}
-	if !compressed {
-		i.Length = max(body.length, 0)
-	}
-	content := bufio.NewReaderSize(plain, HeaderSize)
-	head, err := content.Peek(HeaderSize)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return i.blame(err)
+// keepAsServed takes any content but one that could make the host open another file.
+func (i *Image) keepAsServed() (err error) {
+	content := &head{rest: i.served}
+	if i.Header, err = inspectFormat(content); i.Format != FormatQcow2 && i.Format != FormatISO {
+		i.Header = Header{Format: FormatRaw}
 	}
 	i.content = content
-	i.Header, err = Inspect(head)
 	return err
 }
 
-// Limit makes an image that is longer than size unusable.
-func (i *Image) Limit(size int64) error {
-	i.limit = min(i.limit, size)
-	return i.checkLength(i.Length)
+// unpack finds the disk: the content may be compressed, and may be a tar archive, whose member may be compressed too.
+func (i *Image) unpack(member string) error {
+	content, err := i.decompress(i.served)
+	if err != nil {
+		return err
+	}
+	if isTar(content.start()) {
+		var disk io.Reader
+		if i.archive, disk, i.Length, err = openArchive(content, member); err != nil {
+			return err
+		}
+		if content, err = i.decompress(disk); err != nil {
+			return err
+		}
+	} else if member != "" {
+		return Unusable("the content is not a tar archive, OVA or Vagrant box: drop source.member")
+	}
+	if i.Header, err = Inspect(content); err != nil {
+		return err
+	}
+	i.content = content
+	switch i.Format {
+	case FormatRaw, FormatISO:
+		i.content = withoutVHDFooter(content)
+	case FormatVHD:
+		useStatedSize(content.start())
+	}
+	return nil
 }
 
-func (i *Image) checkLength(length int64) error {
-	if length <= i.limit {
-		return nil
+// decompress gives what a compressed source holds, and any other source as it is.
+func (i *Image) decompress(source io.Reader) (*head, error) {
+	packed := bufio.NewReaderSize(source, bufferSize)
+	magic, _ := packed.Peek(longestMagic) // The next read gets the error.
+	c, compressed := compressionOf(magic)
+	if !compressed {
+		content := &head{rest: packed}
+		return content, content.fill(HeaderSize)
 	}
-	if i.limit == MaxSize {
+	i.compressed, i.Length = true, 0
+	content := &head{rest: c.open(packed)}
+	if err := content.fill(HeaderSize); err != nil || !isInitrd(content.start()) {
+		return content, err
+	}
+	// What follows a disk is a signature or padding. What follows an initrd's archive is its next one, which the kernel needs.
+	content = &head{rest: io.MultiReader(content, &afterPadding{source: packed})}
+	return content, content.fill(HeaderSize)
+}
+
+func isInitrd(start []byte) bool {
+	return bytes.HasPrefix(start, []byte("070701")) || bytes.HasPrefix(start, []byte("070702"))
+}
+
+// Size is what a guest sees, or 0 if that is not known before the end. A raw image that exceeds the volume's capacity
+// by no more than a vhd's footer counts as fitting, until its end tells.
+func (i *Image) Size() int64 {
+	switch {
+	case i.VirtualSize != 0:
+		return i.VirtualSize
+	case !i.Verbatim && i.capacity != 0 && i.Length > i.capacity && i.Length <= i.capacity+vhdFooterSize:
+		return i.capacity
+	default:
+		return i.Length
+	}
+}
+
+// LeastRoom is the space that the image is known to need. A compressed image is taken to be no smaller once it is unpacked.
+func (i *Image) LeastRoom() int64 {
+	served := max(i.served.body.length, 0)
+	if i.archive != nil {
+		return min(served, i.archive.diskLength)
+	}
+	return served
+}
+
+// Limit tells the capacity of the image's volume, or 0 for none. Read fails once the image is too long for that.
+func (i *Image) Limit(capacity int64) {
+	i.capacity = capacity
+}
+
+func (i *Image) checkLength() error {
+	switch size := max(i.capacity, i.VirtualSize); {
+	case i.read > MaxSize:
 		return Unusable("the image is larger than 2Ti, the most that is imported: copy it to the host and adopt it")
+	case i.VirtualSize == 0 && size != 0 && i.read > size:
+		return Unusable("the image is larger than the volume's %d bytes: raise capacity, or leave it out", size)
+	case i.VirtualSize != 0 && (i.compressed || i.archive != nil) && i.read > 2*size+i.Overhead:
+		return Unusable("the %s image unpacks to more than twice the volume's %d bytes: if it is sound, raise capacity, or serve it unpacked", FormatName(i.Format), size)
 	}
-	return Unusable("the image is larger than the volume's %d bytes: raise capacity, or leave it out", i.limit)
+	return nil
 }
 
 func (i *Image) Read(p []byte) (int, error) {
 	n, err := i.content.Read(p)
 	i.read += int64(n)
-	if tooLong := i.checkLength(i.read); tooLong != nil {
+	if tooLong := i.checkLength(); tooLong != nil {
 		return 0, tooLong
 	}
 	if errors.Is(err, io.EOF) {
@@ -160,17 +233,19 @@ func (i *Image) Read(p []byte) (int, error) {
 		}
 	}
 	if err != nil {
-		return n, i.hide(i.blame(err))
+		return n, i.hide(i.rootCause(err))
 	}
 	return n, nil
 }
 
+// verify makes the checks that need all that is served.
 func (i *Image) verify() error {
-	// A decompressor may stop before the end of what the checksum covers.
-	if _, err := io.Copy(io.Discard, i.served); err != nil {
-		return err
+	if i.archive != nil {
+		if err := i.archive.checkRest(); err != nil {
+			return err
+		}
 	}
-	if err := i.served.digest.verify(); err != nil {
+	if err := i.served.verify(); err != nil {
 		return err
 	}
 	if i.read < i.MinLength {
@@ -179,10 +254,14 @@ func (i *Image) verify() error {
 	return nil
 }
 
-// blame prefers a failure of the transfer to what a decompressor made of it.
-func (i *Image) blame(err error) error {
+// rootCause prefers a failure of the transfer to what a decompressor made of it.
+// Damage in content that has the right checksum is the publisher's, and fetching it again cannot help.
+func (i *Image) rootCause(err error) error {
 	if cause := i.served.err; cause != nil && !errors.Is(cause, io.EOF) {
 		return cause
+	}
+	if !IsUnusable(err) && i.served.digest != nil && i.served.verify() == nil {
+		return Unusable("%v", err)
 	}
 	return err
 }
@@ -194,26 +273,5 @@ func (i *Image) Progress() (received, total int64) {
 
 // Close ends the transfer. It may be called during a Read.
 func (i *Image) Close() {
-	i.release()
-}
-
-// body is an image as served.
-type body struct {
-	io.Reader
-	io.Closer
-	// length is -1 if unknown.
-	length int64
-}
-
-func fetch(ctx context.Context, access Access, source Source, address *url.URL) (body, error) {
-	switch address.Scheme {
-	case "http", "https":
-		return fetchHTTP(ctx, access, source, address)
-	case "oci":
-		return fetchOCI(ctx, access, source, address)
-	case "file":
-		return fetchFile(access.Dir, address)
-	default:
-		return body{}, Unusable("source.url must start with http://, https://, oci:// or file:///")
-	}
+	i.served.close()
 }

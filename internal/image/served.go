@@ -1,19 +1,36 @@
 package image
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/sha512"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
-	"strings"
+	"net/url"
 	"sync/atomic"
 	"time"
 )
+
+// body is a file as served.
+type body struct {
+	io.Reader
+	io.Closer
+	// length is -1 if unknown.
+	length int64
+}
+
+func fetch(ctx context.Context, access Access, source Source, address *url.URL) (body, error) {
+	switch address.Scheme {
+	case "http", "https":
+		return fetchHTTP(ctx, access, source, address)
+	case "oci":
+		return fetchOCI(ctx, access, source, address)
+	case "file":
+		return fetchFile(access.Dir, address)
+	default:
+		return body{}, Unusable("source.url must start with http://, https://, oci:// or file:///")
+	}
+}
 
 // servedReader counts, digests and times the bytes as they are served.
 type servedReader struct {
@@ -21,9 +38,24 @@ type servedReader struct {
 	digest   *digest
 	dog      *watchdog
 	pace     pace
-	explain  func(error) error
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
 	received atomic.Int64
 	err      error
+}
+
+// openServed starts to fetch a file. The caller closes it.
+func openServed(ctx context.Context, access Access, source Source, address *url.URL) (_ *servedReader, err error) {
+	patience := cmp.Or(access.Patience, defaultPatience)
+	r := &servedReader{pace: pace{period: patience}}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	r.dog = newWatchdog(patience, r.cancel)
+	defer r.dog.rest()
+	if r.body, err = fetch(r.ctx, access, source, address); err != nil {
+		defer r.cancel(nil)
+		return nil, explain(r.ctx, err)
+	}
+	return r, nil
 }
 
 func (r *servedReader) Read(p []byte) (int, error) {
@@ -35,51 +67,28 @@ func (r *servedReader) Read(p []byte) (int, error) {
 	n, err := r.body.Read(p)
 	r.dog.rest()
 	if err == nil {
-		err = r.pace.add(n, time.Since(asked))
+		// Reading a local file does not end with the context by itself.
+		err = cmp.Or(r.ctx.Err(), r.pace.add(n, time.Since(asked)))
 	}
 	r.digest.add(p[:n])
 	received := r.received.Add(int64(n))
 	if r.err = err; err != nil && !errors.Is(err, io.EOF) {
-		r.err = fmt.Errorf("the download broke off after %d bytes: %w", received, r.explain(err))
+		r.err = fmt.Errorf("the download broke off after %d bytes: %w", received, explain(r.ctx, err))
 	}
 	return n, r.err
 }
 
-// digest checks a checksum. A nil digest accepts anything.
-type digest struct {
-	algorithm string
-	want      []byte
-	hash      hash.Hash
+// verify reads what is left, such as a signature after a compressed stream, and checks the checksum, which covers that too.
+func (r *servedReader) verify() error {
+	if _, err := io.Copy(io.Discard, io.LimitReader(r, MaxSize)); err != nil {
+		return err
+	}
+	return r.digest.verify()
 }
 
-func parseChecksum(checksum string) (*digest, error) {
-	if checksum == "" {
-		return nil, nil
-	}
-	algorithm, text, _ := strings.Cut(checksum, ":")
-	want, err := hex.DecodeString(text)
-	newHash, known := map[string]func() hash.Hash{"sha256": sha256.New, "sha512": sha512.New}[algorithm]
-	if err != nil || !known || len(want) != newHash().Size() {
-		return nil, Unusable("write source.checksum as sha256: and 64 hex digits, or sha512: and 128")
-	}
-	return &digest{algorithm: algorithm, want: want, hash: newHash()}, nil
-}
-
-func (d *digest) add(p []byte) {
-	if d != nil {
-		d.hash.Write(p)
-	}
-}
-
-func (d *digest) verify() error {
-	if d == nil {
-		return nil
-	}
-	if got := d.hash.Sum(nil); !bytes.Equal(got, d.want) {
-		return Unusable("the checksum of what was served is %s:%x, not the declared %s:%x: correct source.url, or create a new Volume with the right checksum",
-			d.algorithm, got, d.algorithm, d.want)
-	}
-	return nil
+func (r *servedReader) close() {
+	r.cancel(nil)
+	_ = r.body.Close()
 }
 
 // watchdog ends a transfer whose server has gone silent. It rests while the reader is busy, so a slow host is no fault.

@@ -2,8 +2,6 @@ package storage
 
 import (
 	"context"
-	"errors"
-	"io"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -129,84 +127,6 @@ func (m *Maker) Clone(ctx context.Context, original Volume) error {
 	})
 }
 
-// Import streams an image into a new volume. Needed is what an earlier attempt found that it takes at least, or 0.
-func (m *Maker) Import(ctx context.Context, content *image.Image, needed uint64) error {
-	m.View = m.now()
-	size := content.VirtualSize
-	if size == 0 {
-		size = content.Length
-	}
-	creation, err := storagexml.Import(m.spec, m.place, storagexml.Content{Format: content.Format, Size: uint64(max(size, 0))})
-	if err != nil {
-		return image.Unusable("%v", err)
-	}
-	if creation.Room != 0 {
-		if err := content.Limit(int64(min(creation.Room, image.MaxSize))); err != nil {
-			return err
-		}
-	}
-	source := &counted{Reader: content}
-	upload, isFile := hypervisor.Upload{Content: source, Sparse: creation.Sparse}, m.backend.Kind == storagexml.File
-	if isFile {
-		// A compressed image is no smaller once it is unpacked.
-		_, served := content.Progress()
-		var release func()
-		if upload.Limit, release, err = m.reserve(ctx, m.id.Pool, max(needed, uint64(max(served, content.Length)))); err != nil {
-			return err
-		}
-		defer release()
-	}
-	return m.make(ctx, steps{
-		Creation: creation, create: m.createFrom(creation.XML), slow: true, watermarked: isFile,
-		fill: func(ctx context.Context, made *Remembered) error {
-			err := m.upload(ctx, upload, made)
-			if errors.Is(err, hypervisor.ErrOverLimit) {
-				return &NoRoomError{Pool: m.id.Pool, Needed: upload.Limit + 1, Room: upload.Limit}
-			}
-			if err != nil {
-				return err
-			}
-			return m.finish(ctx, made.Format, source.length)
-		},
-	})
-}
-
-// CheckRoom says whether the pool has room again for an image that did not fit, so that nothing is fetched in vain.
-func (m *Maker) CheckRoom(ctx context.Context, needed uint64) error {
-	if needed == 0 {
-		return nil
-	}
-	_, release, err := m.reserve(ctx, m.id.Pool, needed)
-	if err == nil {
-		release()
-	}
-	return err
-}
-
-func (m *Maker) upload(ctx context.Context, upload hypervisor.Upload, made *Remembered) (err error) {
-	var covered []byte
-	if made.Watermarked {
-		if upload.Content, covered, err = watermarked(upload.Content); err != nil {
-			return err
-		}
-	}
-	if err := m.Conn.UploadVolume(ctx, m.id, upload); err != nil || !made.Watermarked {
-		return err
-	}
-	if covered != nil {
-		if found, err := m.readWatermark(ctx, m.id); err != nil {
-			return err
-		} else if string(found) != watermark {
-			return errReplaced
-		}
-	}
-	made.Watermarked = false
-	if err := m.Remember(ctx, *made); err != nil || covered == nil {
-		return err
-	}
-	return m.uncover(ctx, m.id, covered)
-}
-
 // finish deals with what lies past the bytes that were written: it grows a file, and zeroes the rest of a device.
 // It comes before the volume counts as complete, so that a guest's first boot sees the declared size.
 func (m *Maker) finish(ctx context.Context, format string, written uint64) error {
@@ -224,17 +144,4 @@ func (m *Maker) finish(ctx context.Context, format string, written uint64) error
 	default:
 		return m.Conn.GrowVolume(ctx, m.id, facts.GrownTo(capacity))
 	}
-}
-
-// counted counts the bytes of an import.
-type counted struct {
-	io.Reader
-	length uint64
-}
-
-func (c *counted) Read(p []byte) (int, error) {
-	n, err := c.Reader.Read(p)
-	c.length += uint64(n)
-	ImportedBytes.Add(float64(n))
-	return n, err
 }

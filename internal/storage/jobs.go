@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/image"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
@@ -20,7 +21,7 @@ import (
 // ImportedBytes is the metric of imports.
 var ImportedBytes = prometheus.NewCounter(prometheus.CounterOpts{
 	Name: "provider_libvirt_import_bytes_total",
-	Help: "Bytes of images imported into volumes, after decompression.",
+	Help: "Bytes of images imported into volumes, once they are unpacked.",
 })
 
 // How many jobs of one kind run on a host at a time. One namespace gets half, so that its slow servers stop no other.
@@ -60,8 +61,10 @@ func (b backoff) after(failures int) time.Duration {
 type Job struct {
 	Kind JobKind
 	ID   hypervisor.VolumeID
-	// URL is that of an import. From names where the content comes from, and is safe to show.
-	URL, From string
+	// Source is that of an import, without its credentials.
+	Source v1alpha1.ImageSource
+	// From names where the content comes from, and is safe to show.
+	From string
 	// Inputs changes with whatever could make a failed job succeed.
 	Inputs string
 	// Failures counts the attempts before this one, and Earlier is why the last of them failed.
@@ -131,8 +134,8 @@ func (j *Job) Delay() time.Duration {
 func (j *Job) Fetch(ctx context.Context, m *Maker, access image.Access, source image.Source) error {
 	var needed uint64
 	if noRoom, ok := errors.AsType[*NoRoomError](j.Earlier); ok {
-		needed = noRoom.Needed
-		if err := m.CheckRoom(ctx, needed); err != nil {
+		var err error
+		if needed, err = m.checkRoomAgain(ctx, noRoom); err != nil {
 			return err
 		}
 	}

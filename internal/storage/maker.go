@@ -82,8 +82,10 @@ func invalid(err error) error {
 type steps struct {
 	storagexml.Creation
 	create func(ctx context.Context, conn *hypervisor.Conn) error
-	// fill gets the record, which it may rewrite.
-	fill func(ctx context.Context, made *Remembered) error
+	// prepare comes before create, and fill after it. They get the record, which they may rewrite.
+	prepare, fill func(ctx context.Context, made *Remembered) error
+	// staging names the files that prepare makes.
+	staging Staging
 	// slow steps get a connection of their own, and a flag beside the file.
 	slow bool
 	// watermarked says that fill leaves the watermark until it rewrites the record.
@@ -98,16 +100,21 @@ func (m *Maker) createFrom(xml string) func(context.Context, *hypervisor.Conn) e
 func (m *Maker) make(ctx context.Context, s steps) error {
 	made := Remembered{
 		Pool: m.id.Pool, Name: m.id.Name, Via: via(m.spec), Phase: importing, Format: s.Format, Backing: s.Backing,
-		Capacity: storagexml.Capacity(m.spec), Wipe: m.backend.KeepsOldBytes, Watermarked: s.watermarked,
+		Capacity: storagexml.Capacity(m.spec), Wipe: m.backend.KeepsOldBytes, Watermarked: s.watermarked, Staging: s.staging,
 	}
 	if err := m.claim(ctx, made); err != nil {
 		return err
 	}
-	// A call that was given up could land after the resource has gone, so from here on only fill can be stopped.
+	// A call that was given up could land after the resource has gone, so from here on only prepare and fill can be stopped.
 	sure, flagged := context.WithoutCancel(ctx), s.slow && m.backend.Kind == storagexml.File
 	if flagged {
 		if err := m.raiseFlag(sure); err != nil {
 			return err
+		}
+	}
+	if s.prepare != nil {
+		if err := s.prepare(ctx, &made); err != nil {
+			return m.abandon(sure, err)
 		}
 	}
 	if err := m.create(sure, s); err != nil {
@@ -124,15 +131,20 @@ func (m *Maker) make(ctx context.Context, s steps) error {
 		err = m.removeFlag(sure, m.id)
 	}
 	if err != nil {
-		// If this fails too, what stays is recorded as Importing, and goes with the next attempt or with the resource.
-		if m.discard(sure) == nil {
-			_ = m.removeRecord(sure, m.id)
-		}
-		m.Conn.AnnouncePool(m.id.Pool)
-		return err
+		return m.abandon(sure, err)
 	}
 	made.Phase = complete
 	return m.Remember(sure, made)
+}
+
+// abandon removes what a failed attempt has made. If that fails too, what stays is recorded as Importing,
+// and goes with the next attempt or with the resource.
+func (m *Maker) abandon(ctx context.Context, cause error) error {
+	if m.discard(ctx) == nil {
+		_ = m.removeRecord(ctx, m.id)
+	}
+	m.Conn.AnnouncePool(m.id.Pool)
+	return cause
 }
 
 func (m *Maker) create(ctx context.Context, s steps) error {
@@ -158,7 +170,7 @@ func (m *Maker) readNew(ctx context.Context, format string) (storagexml.Facts, e
 	return m.read(ctx, m.id, format)
 }
 
-// checkOwner is needed because libvirt can leave a new file to root without an error, as when a client reads the volume while it is made.
+// checkOwner fails if a new file lacks its declared owner. libvirt can leave a new file to root without an error, as when a client reads the volume while it is made.
 func (m *Maker) checkOwner(ctx context.Context, creation storagexml.Creation) error {
 	if creation.Owner == "" && creation.Group == "" {
 		return nil
@@ -235,7 +247,7 @@ func (v View) Appeared(ctx context.Context, id hypervisor.VolumeID) (bool, error
 	return found, ignoreRefusal(err)
 }
 
-// discard deletes what an attempt has left, and its flag. It leaves a file that somebody has put in its place.
+// discard deletes what an attempt has left, with its staging files and its flag. It leaves a file that somebody has put in its place.
 func (m *Maker) discard(ctx context.Context) error {
 	vol, err := m.Inspect(ctx, m.id, "")
 	if err == nil {
@@ -247,13 +259,16 @@ func (m *Maker) discard(ctx context.Context) error {
 	if err == nil && vol.State == PoolDown {
 		return m.WaitForPool(m.id.Pool, vol.Cause)
 	}
+	if err == nil {
+		err = m.removeStagingOf(ctx, vol.Record)
+	}
 	if err != nil || m.backend.Kind != storagexml.File {
 		return err
 	}
 	return m.removeFlag(ctx, m.id)
 }
 
-// raiseFlag also settles which of two hosts imports a name into a shared pool.
+// raiseFlag creates the flag beside a file. That also settles which of two hosts imports a name into a shared pool.
 func (m *Maker) raiseFlag(ctx context.Context) error {
 	xml, err := storagexml.NewFile(flagOf(m.id).Name, storagexml.Raw, m.spec.Permissions)
 	if err == nil {

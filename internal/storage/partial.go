@@ -55,23 +55,19 @@ func watermarked(content io.Reader) (marked io.Reader, covered []byte, err error
 	return io.MultiReader(bytes.NewReader(head), content), covered, nil
 }
 
-func (v View) readWatermark(ctx context.Context, id hypervisor.VolumeID) (found []byte, err error) {
-	err = v.dedicated(ctx, func(conn *hypervisor.Conn) error {
-		found, err = conn.ReadVolume(ctx, id, watermarkOffset, uint64(len(watermark)))
-		return err
-	})
-	return found, err
+func (v View) readWatermark(ctx context.Context, id hypervisor.VolumeID) ([]byte, error) {
+	return v.Conn.ReadVolume(ctx, id, watermarkOffset, uint64(len(watermark)))
 }
 
 var errReplaced = errors.New("somebody has replaced the file meanwhile")
 
-// uncover puts the covered bytes back, and reads them again, since libvirt does not report a write that fails at the end.
-func (v View) uncover(ctx context.Context, id hypervisor.VolumeID, covered []byte) error {
-	if err := v.Conn.UploadVolume(ctx, id, hypervisor.Upload{Content: bytes.NewReader(covered), Offset: watermarkOffset}); err != nil {
+// overwrite replaces a few bytes of a volume. It reads them again, since libvirt does not report a write that fails at the end.
+func (v View) overwrite(ctx context.Context, id hypervisor.VolumeID, offset uint64, content []byte) error {
+	if err := v.Conn.UploadVolume(ctx, id, hypervisor.Upload{Content: bytes.NewReader(content), Offset: offset}); err != nil {
 		return err
 	}
-	found, err := v.readWatermark(ctx, id)
-	if err == nil && !bytes.Equal(found, covered) {
+	found, err := v.Conn.ReadVolume(ctx, id, offset, uint64(len(content)))
+	if err == nil && !bytes.Equal(found, content) {
 		return fmt.Errorf("the host did not store the last bytes; check that pool %q has space left", id.Pool)
 	}
 	return err
@@ -80,7 +76,15 @@ func (v View) uncover(ctx context.Context, id hypervisor.VolumeID, covered []byt
 // LookInside tells whether a Partial volume is still the import that the provider began. If not, it is Foreign.
 // It reads the file, so only the volume's own resource asks, before it throws the file away.
 func (v View) LookInside(ctx context.Context, vol Volume) (Volume, error) {
-	if vol.State != Partial || vol.Record == nil || !vol.Record.State.Watermarked || vol.Facts == nil || vol.Facts.Length < uint64(watermarkEnd) {
+	if vol.State != Partial || vol.Record == nil || vol.Facts == nil {
+		return vol, nil
+	}
+	if staging := vol.Record.State.Staging; staging.Name != "" && !staging.Converting {
+		// The provider has not made the volume yet.
+		vol.State = stateOf(vol.phase(), present)
+		return vol, nil
+	}
+	if !vol.Record.State.Watermarked || vol.Facts.Length < uint64(watermarkEnd) {
 		return vol, nil
 	}
 	found, err := v.readWatermark(ctx, vol.ID)
@@ -90,8 +94,15 @@ func (v View) LookInside(ctx context.Context, vol Volume) (Volume, error) {
 	return vol, err
 }
 
-// Disown removes the record and the flag of an import that was given up, and leaves whatever has the volume's name.
+// Disown removes the record, the staging files and the flag of an import that was given up, and leaves whatever has the volume's name.
 func (v View) Disown(ctx context.Context, id hypervisor.VolumeID) error {
+	r, err := v.Record(ctx, id)
+	if err != nil {
+		return err
+	}
+	if err := v.removeStagingOf(ctx, r); err != nil {
+		return err
+	}
 	if err := v.removeFlag(ctx, id); err != nil {
 		return err
 	}

@@ -162,6 +162,10 @@ type anyRecord struct {
 func (v View) checkNoLeftovers(ctx context.Context, pool string) error {
 	inPool := func(volume GeneratedVolume) bool { return volume.Pool == pool }
 	return records.Each(ctx, v.Conn, nil, func(_ string, r *owner.Record[anyRecord]) error {
+		if staging := r.State.Staging; staging.Pool == pool {
+			v.wakeOnObject(hypervisor.KindVolume, r.State.Name)
+			return notready.InUse("pool %q holds the staging files %s.* of an import by %s; if that resource is gone, create and delete it again", pool, staging.Name, r.Owner)
+		}
 		if id := r.State.id(); id.Pool == pool && r.State.Phase == importing {
 			v.wakeOnObject(hypervisor.KindVolume, id.Name)
 			return notready.InUse("pool %q holds the half-made volume %s of %s; if that resource is gone, create and delete it again, or run virsh vol-delete --pool %s %s and %s",

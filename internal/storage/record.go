@@ -43,6 +43,8 @@ type Remembered struct {
 	Wipe bool `json:"wipe,omitempty"`
 	// Watermarked says that the file has the watermark for as long as it is the provider's unfinished import.
 	Watermarked bool `json:"watermarked,omitempty"`
+	// Staging names the files from which an unfinished import is converted.
+	Staging Staging `json:"staging,omitzero"`
 }
 
 // Record is a volume's owner, and what is remembered of it.

@@ -115,6 +115,9 @@ func busy(id hypervisor.VolumeID, err error) error {
 
 // forget removes all that the host remembers of a volume that is gone, with the record last.
 func (v View) forget(ctx context.Context, vol Volume, p *pool) error {
+	if err := v.removeStagingOf(ctx, vol.Record); err != nil {
+		return busy(vol.ID, err)
+	}
 	if vol.phase() != complete && p.HoldsFiles() {
 		if err := v.removeFlag(ctx, vol.ID); err != nil {
 			return err

@@ -38,15 +38,11 @@ func roomFor(capacity, available, promised uint64) uint64 {
 
 // reserve promises a volume the bytes that it is known to need, until release. It gives the most that the volume may take.
 func (v View) reserve(ctx context.Context, pool string, needed uint64) (room uint64, release func(), err error) {
-	// libvirt measures a pool only when it refreshes it.
-	if _, err := v.now().Refresh(ctx, pool, fresh.Afresh); err != nil {
-		return 0, nil, err
-	}
-	read, err := v.Conn.Pool(ctx, pool)
+	facts, err := v.readSpace(ctx, pool)
 	if err != nil {
 		return 0, nil, err
 	}
-	facts, c := storagexml.ReadPool(read.Definition), v.catalog
+	c := v.catalog
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if room = roomFor(facts.Capacity, facts.Available, c.promised[pool]); room == 0 || needed > room {
@@ -58,4 +54,44 @@ func (v View) reserve(ctx context.Context, pool string, needed uint64) (room uin
 		defer c.mu.Unlock()
 		c.promised[pool] -= needed
 	}, nil
+}
+
+// checkFree fails if a pool of devices cannot give a new volume its capacity. Its other volumes do not grow, so nothing is kept in reserve.
+func (v View) checkFree(ctx context.Context, pool string, capacity uint64) error {
+	facts, err := v.readSpace(ctx, pool)
+	if err == nil && facts.Capacity != 0 && facts.Available < capacity {
+		return &NoRoomError{Pool: pool, Needed: capacity, Room: facts.Available}
+	}
+	return err
+}
+
+func (v View) readSpace(ctx context.Context, pool string) (storagexml.PoolInfo, error) {
+	// libvirt measures a pool only when it refreshes it.
+	if _, err := v.now().Refresh(ctx, pool, fresh.Afresh); err != nil {
+		return storagexml.PoolInfo{}, err
+	}
+	read, err := v.Conn.Pool(ctx, pool)
+	if err != nil {
+		return storagexml.PoolInfo{}, err
+	}
+	return storagexml.ReadPool(read.Definition), nil
+}
+
+// checkRoomAgain fails while an image that did not fit still would not, so that nothing is fetched in vain.
+// It gives what the image is known to need in a pool of files.
+func (m *Maker) checkRoomAgain(ctx context.Context, last *NoRoomError) (needed uint64, err error) {
+	if last.Pool == m.id.Pool && m.backend.Kind != storagexml.File {
+		return 0, m.checkFree(ctx, last.Pool, last.Needed)
+	}
+	pool, err := m.stagingPool(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return last.Needed, m.inStagingPool(ctx, pool, func() error {
+		_, release, err := m.reserve(ctx, pool, last.Needed)
+		if err == nil {
+			release()
+		}
+		return err
+	})
 }

@@ -95,6 +95,7 @@ func TestBadImageNeverBecomesReadyAndLeavesNothing(t *testing.T) {
 	served := func(content []byte) parameters { return from(serve(t, sending(content))) }
 	wrongSum, wrongFormat := served(raw), served(qcow2)
 	wrongSum.Source.Checksum, wrongFormat.Format = checksum(qcow2), "raw"
+	wrongFormat.Source.Verbatim = true
 
 	cases := map[string]struct {
 		parameters
@@ -105,11 +106,9 @@ func TestBadImageNeverBecomesReadyAndLeavesNothing(t *testing.T) {
 		"missing":   {from(serve(t, http.NotFound)), v1alpha1.ReasonImporting, "404 Not Found"},
 		"checksum":  {wrongSum, v1alpha1.ReasonInvalid, checksum(raw)},
 		"page":      {served([]byte("<html><body>Not found</body></html>")), v1alpha1.ReasonInvalid, "web page"},
-		"vmdk":      {served(s.made(nil, "qemu-img create -f vmdk out 1M")), v1alpha1.ReasonInvalid, "vmdk"},
-		"vhdx":      {served(s.made(nil, "qemu-img create -f vhdx out 1M")), v1alpha1.ReasonInvalid, "vhdx"},
 		"backed":    {served(s.made(raw, "qemu-img create -f qcow2 -b $PWD/in -F raw out")), v1alpha1.ReasonInvalid, "names a backing file"},
 		"data-file": {served(s.made(nil, "qemu-img create -f qcow2 -o data_file=in out 1M")), v1alpha1.ReasonInvalid, "external data file"},
-		"format":    {wrongFormat, v1alpha1.ReasonInvalid, "the image is qcow2 and this volume would be raw"},
+		"format":    {wrongFormat, v1alpha1.ReasonInvalid, "drop verbatim to convert it"},
 		"small":     {sized(served(qcow2), "2Mi"), v1alpha1.ReasonInvalid, "capacity 2Mi is less than the 4Mi of the image"},
 		"unpacked":  {sized(served(archive), "2Mi"), v1alpha1.ReasonInvalid, "raise capacity"},
 	}
@@ -264,6 +263,10 @@ func TestFileImagesComeOnlyFromTheImageFolderAndOnlyForClusterConfigs(t *testing
 	s.Create(config, tenant)
 	s.WaitReason(tenant, v1alpha1.ReasonInvalid, "namespaced ProviderConfig gives no access to file://")
 	s.wantNoTrace(tenant)
+	s.Update(tenant, func() {
+		tenant.Spec.ForProvider.Source = &v1alpha1.ImageSource{URL: serve(t, sending(content)), ChecksumURL: "file://" + inside + ".sha256"}
+	})
+	s.WaitReason(tenant, v1alpha1.ReasonInvalid, ".sha256: a namespaced ProviderConfig gives no access to file://")
 }
 
 func zstdOf(t *testing.T, content []byte) []byte {

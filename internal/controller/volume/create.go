@@ -6,9 +6,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"k8s.io/utils/ptr"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/image"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
@@ -38,8 +41,10 @@ func (e *external) prepare(ctx context.Context, last *storage.Job) (err error) {
 // Create makes a volume at once where that is quick, and else starts the job that makes it.
 func (e *external) Create(ctx context.Context) error {
 	if e.adopts() && e.volume.Record == nil {
-		if found, err := e.storage.Appeared(ctx, e.volume.ID); found || err != nil {
+		if found, err := e.storage.Appeared(ctx, e.volume.ID); err != nil {
 			return err
+		} else if found {
+			return e.nameTaken()
 		}
 	}
 	m, err := e.storage.NewMaker(ctx, e.volume, e.spec)
@@ -60,11 +65,17 @@ func (e *external) Create(ctx context.Context) error {
 			e.start(&storage.Job{Kind: storage.ZeroJob, From: "zeros"}, m.Blank)
 		}
 	}
-	// The next Observe judges what has the name.
 	if errors.Is(err, storage.ErrNameTaken) {
-		return nil
+		return e.nameTaken()
 	}
 	return err
+}
+
+// nameTaken is the state after a Create that made nothing, because a volume has appeared under the name. The next Observe judges that one.
+func (e *external) nameTaken() error {
+	const soon = 250 * time.Millisecond
+	e.WakeAfter(soon)
+	return notready.Because(xpv2.ReasonCreating, "volume %s has appeared on the host, so none was created", e.volume.ID)
 }
 
 func (e *external) createOverlay(ctx context.Context, m *storage.Maker) error {
@@ -107,17 +118,30 @@ func (e *external) startClone(ctx context.Context, m *storage.Maker) error {
 }
 
 func (e *external) startImport(m *storage.Maker) error {
-	source := image.Source{URL: e.spec.Source.URL, Checksum: e.spec.Source.Checksum, Credentials: e.credentials, Arch: e.Conn.Facts().Arch}
+	declared := e.importSource()
+	source := image.Source{
+		URL: declared.URL, Checksum: declared.Checksum, ChecksumURL: declared.ChecksumURL, Member: declared.Member, Verbatim: declared.Verbatim,
+		Credentials: e.credentials, Arch: e.Conn.Facts().Arch,
+	}
 	access := image.Access{Guard: e.Options.DenyNetworks, Dir: e.Options.ImageDir, Proxy: environmentProxy}
 	if e.Namespaced {
-		if strings.HasPrefix(source.URL, "file:") {
-			return notready.Invalid("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(source.URL))
+		for _, address := range []string{source.URL, source.ChecksumURL} {
+			if strings.HasPrefix(address, "file:") {
+				return notready.Invalid("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(address))
+			}
 		}
 		access.Dir = ""
 	}
-	j := &storage.Job{Kind: storage.ImportJob, URL: source.URL, From: image.Describe(source.URL)}
+	j := &storage.Job{Kind: storage.ImportJob, Source: declared, From: image.Describe(source.URL)}
 	e.start(j, func(ctx context.Context) error { return j.Fetch(ctx, m, access, source) })
 	return nil
+}
+
+// importSource is the part of the spec that decides an import's content. It is empty for any other volume.
+func (e *external) importSource() v1alpha1.ImageSource {
+	source := ptr.Deref(e.spec.Source, v1alpha1.ImageSource{})
+	source.CredentialsSecretRef = nil
+	return source
 }
 
 func environmentProxy(address *url.URL) (*url.URL, error) {

@@ -70,7 +70,7 @@ func (e *external) observeJob(j *storage.Job) (lifecycle.Observation, error) {
 	if j.Kind == storage.WipeJob {
 		return settled, notready.Waiting("volume %s is being wiped, and is deleted after that", j.ID)
 	}
-	if e.Deleting() || (e.spec.Source != nil && e.spec.Source.URL != j.URL) {
+	if e.Deleting() || e.importSource() != j.Source {
 		j.Stop()
 	}
 	e.WakeAfter(progressInterval)

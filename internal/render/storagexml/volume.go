@@ -52,8 +52,6 @@ type Creation struct {
 	Format string
 	// Backing is the path of an overlay's base.
 	Backing string
-	// Room is how long an upload may be, or 0 for any length.
-	Room uint64
 	// Sparse says that an upload may skip zeros.
 	Sparse bool
 	// Owner and Group are those asked for a file, if any.
@@ -88,7 +86,7 @@ func Check(spec v1alpha1.VolumeParameters, at Place) error {
 	case spec.Source != nil && !backend.Imports:
 		return refuse("to which libvirt cannot upload: " + rbdImport)
 	case spec.CloneFrom != nil && backend.Clones == NoClones:
-		return refuse("in which libvirt cannot clone: use source with a raw image")
+		return refuse("in which libvirt cannot clone: use source")
 	case spec.Wipe != nil && *spec.Wipe:
 		return CheckWipe(at.Pool, at.PoolType)
 	}
@@ -150,13 +148,39 @@ func Clone(spec v1alpha1.VolumeParameters, at Place, original Origin) (Creation,
 	return render(spec, at, shape{format: formatIn(spec, at, format), capacity: capacity})
 }
 
-// Import renders the volume that an image is uploaded into. A file starts small, and is grown after the upload.
-func Import(spec v1alpha1.VolumeParameters, at Place, content Content) (Creation, error) {
-	format := formatIn(spec, at, content.Format)
-	if DiskFormat(format) != DiskFormat(content.Format) {
-		return Creation{}, fmt.Errorf("the image is %s and this volume would be %s: import it as it is into a pool of files, and convert it with a second Volume that has cloneFrom",
-			content.Format, format)
+// importedFormat is the format of the volume that holds an image. Another hypervisor's image becomes qcow2, where the pool allows that.
+func importedFormat(spec v1alpha1.VolumeParameters, at Place, content Content) string {
+	if content.Format == Raw || content.Format == ISO {
+		return formatIn(spec, at, content.Format)
 	}
+	return formatIn(spec, at, Qcow2)
+}
+
+// Converts says whether an image must be converted for its volume.
+func Converts(spec v1alpha1.VolumeParameters, at Place, content Content) bool {
+	return DiskFormat(importedFormat(spec, at, content)) != DiskFormat(content.Format)
+}
+
+// Converted renders the volume that an image is converted into. A file comes out at the image's size.
+func Converted(spec v1alpha1.VolumeParameters, at Place, content Content) (Creation, error) {
+	// libvirt would raise the capacity to whole KiB but not the allocation, and so make an LVM snapshot.
+	capacity, err := atLeast(spec, roundUp(content.Size), "the image")
+	if err != nil {
+		return Creation{}, err
+	}
+	return render(spec, at, shape{format: importedFormat(spec, at, content), capacity: capacity})
+}
+
+// RawOverlay renders a qcow2 file of a size over a base that is taken for raw, so that making it parses nothing.
+func RawOverlay(name, basePath string, size uint64, wanted *v1alpha1.Permissions) (string, error) {
+	creation, err := render(v1alpha1.VolumeParameters{Permissions: wanted}, Place{PoolType: "dir", Name: name},
+		shape{format: Qcow2, capacity: roundUp(size), backing: &Facts{Path: basePath, Format: Raw}})
+	return creation.XML, err
+}
+
+// Import renders the volume that an image is uploaded into as it is. A file starts small, and is grown after the upload.
+func Import(spec v1alpha1.VolumeParameters, at Place, content Content) (Creation, error) {
+	format := importedFormat(spec, at, content)
 	capacity, err := atLeast(spec, content.Size, "the image")
 	if err != nil {
 		return Creation{}, err
@@ -165,9 +189,7 @@ func Import(spec v1alpha1.VolumeParameters, at Place, content Content) (Creation
 		if capacity == 0 {
 			return Creation{}, fmt.Errorf("the image's size is not known beforehand, and a volume of a %s pool cannot grow: write capacity", at.PoolType)
 		}
-		creation, err := render(spec, at, shape{format: format, capacity: capacity})
-		creation.Room = capacity
-		return creation, err
+		return render(spec, at, shape{format: format, capacity: capacity})
 	}
 	// It is made in the image's format because libvirt probes it again only when no other volume is being created.
 	if format == Qcow2 {
@@ -176,7 +198,7 @@ func Import(spec v1alpha1.VolumeParameters, at Place, content Content) (Creation
 		return creation, err
 	}
 	creation, err := render(spec, at, shape{format: format})
-	creation.Room, creation.Sparse = Capacity(spec), true
+	creation.Sparse = true
 	return creation, err
 }
 

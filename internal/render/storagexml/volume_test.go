@@ -75,12 +75,35 @@ func TestWhatAPoolTypeCannotDoIsNamed(t *testing.T) {
 
 func TestImportIntoABlockVolumeWritesEveryByteAndNeedsASize(t *testing.T) {
 	for _, poolType := range []string{"logical", "zfs"} {
-		if got := must(storagexml.Import(oneGi, in(poolType), storagexml.Content{Format: "raw"})); got.Sparse || got.Room != gib {
+		if got := must(storagexml.Import(oneGi, in(poolType), storagexml.Content{Format: "raw"})); got.Sparse || !strings.Contains(got.XML, ">1073741824</allocation>") {
 			t.Errorf("%s: got %+v", poolType, got)
 		}
 		if _, err := storagexml.Import(parameters{}, in(poolType), storagexml.Content{Format: "raw"}); err == nil || !strings.Contains(err.Error(), "write capacity") {
 			t.Errorf("%s with no size: got error %v", poolType, err)
 		}
+	}
+}
+
+func TestWhichImagesAreConvertedAndToWhat(t *testing.T) {
+	for _, c := range []struct{ poolType, declared, image, converted string }{
+		{"dir", "", "qcow2", ""}, {"dir", "", "raw", ""}, {"dir", "", "iso", ""}, {"dir", "raw", "iso", ""}, {"logical", "", "raw", ""},
+		{"dir", "", "vmdk", "qcow2"}, {"dir", "raw", "vhdx", "raw"}, {"dir", "raw", "qcow2", "raw"}, {"dir", "qcow2", "raw", "qcow2"},
+		{"logical", "", "qcow2", "raw"}, {"zfs", "", "vpc", "raw"},
+	} {
+		spec, content, got := parameters{Format: c.declared}, storagexml.Content{Format: c.image, Size: gib}, ""
+		if storagexml.Converts(spec, in(c.poolType), content) {
+			got = must(storagexml.Converted(spec, in(c.poolType), content)).Format
+		}
+		if got != c.converted {
+			t.Errorf("%+v: converted to %q", c, got)
+		}
+	}
+}
+
+func TestConvertedLogicalVolumeIsFullyAllocated(t *testing.T) {
+	got := must(storagexml.Converted(parameters{}, in("logical"), storagexml.Content{Format: "vpc", Size: gib - 512}))
+	if !strings.Contains(got.XML, ">1073741824</allocation>") || !strings.Contains(got.XML, ">1073741824</capacity>") {
+		t.Errorf("got %s", got.XML)
 	}
 }
 

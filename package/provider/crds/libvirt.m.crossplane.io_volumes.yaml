@@ -227,8 +227,9 @@ spec:
                       volume where the pool has no overlays, as with LVM and Ceph.
                     type: boolean
                   format:
-                    description: Format defaults to that of the content, else to qcow2
-                      in a pool of files and to raw in any other. Immutable.
+                    description: Format defaults to that of content in raw or iso,
+                      else to qcow2 in a pool of files and to raw in any other. Content
+                      in another format is converted. Immutable.
                     enum:
                     - qcow2
                     - raw
@@ -312,6 +313,16 @@ spec:
                         - message: 'write the checksum as sha256: and 64 hex digits,
                             or sha512: and 128'
                           rule: self.matches('^(sha256:[0-9a-fA-F]{64}|sha512:[0-9a-fA-F]{128})$')
+                      checksumURL:
+                        description: 'ChecksumURL is where the image''s checksum is
+                          published: a list such as SHA256SUMS, in GNU or BSD form,
+                          or a digest alone. Its signature is not checked.'
+                        maxLength: 8192
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a URL that starts with http://, https://
+                            or file:///
+                          rule: self.matches('^(https?://[^/[:space:]]|file:///)[^[:cntrl:]]*$')
                       credentialsSecretRef:
                         description: CredentialsSecretRef names a Secret with any
                           of username and password, token, ca.crt and .dockerconfigjson.
@@ -324,6 +335,16 @@ spec:
                         required:
                         - name
                         type: object
+                      member:
+                        description: Member is the path of the disk inside a tar archive,
+                          OVA or Vagrant box. It defaults to the archive's only disk.
+                        maxLength: 1024
+                        minLength: 1
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'member is a path inside the archive, such as box.img:
+                            write it without a leading / and without ..'
+                          rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
                       url:
                         description: URL is http://, https://, oci:// (a containerDisk)
                           or file:// (under the provider's --image-dir). Changing
@@ -335,10 +356,20 @@ spec:
                         - message: write a URL that starts with http://, https://,
                             oci:// or file:///
                           rule: self.matches('^((https?|oci)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')
+                      verbatim:
+                        description: Verbatim stores the bytes as they are served,
+                          as for an initrd. They are not unpacked or converted, and
+                          need not be a disk.
+                        type: boolean
                     required:
                     - url
                     type: object
                     x-kubernetes-validations:
+                    - message: write at most one of checksum and checksumURL
+                      rule: '!has(self.checksum) || !has(self.checksumURL)'
+                    - message: 'verbatim stores the whole archive: drop member or
+                        verbatim'
+                      rule: '!has(self.member) || !has(self.verbatim) || !self.verbatim'
                     - message: 'source.checksum is immutable: a new image is a new
                         Volume'
                       rule: '(has(self.checksum) ? has(oldSelf.checksum) && self.checksum
