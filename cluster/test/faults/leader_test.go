@@ -20,7 +20,7 @@ import (
 func TestAStandbyFinishesWhatAKilledLeaderBegan(t *testing.T) {
 	e, p := behindProxy(t, harness.HostOptions{})
 	election := []string{"--leader-election", "--leader-election-namespace=" + e.Namespace}
-	runProviderWith(t, election...)
+	harness.RestartProviderWith(t, election...)
 	lease := &coordinationv1.Lease{}
 	lease.Name = "crossplane-leader-election-provider-libvirt"
 	holder := func() string { return ptr.Deref(lease.Spec.HolderIdentity, "") }

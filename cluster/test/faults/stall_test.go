@@ -4,7 +4,6 @@ package faults
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"net"
 	"slices"
@@ -15,19 +14,8 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/product"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
-
-// runProviderWith restarts the provider with more flags, until the test ends.
-func runProviderWith(t *testing.T, flags ...string) {
-	t.Helper()
-	harness.KillProvider(t)
-	provider := product.Provider()
-	provider.Argv = append(provider.Argv, flags...)
-	t.Cleanup(func() { harness.Must(t, provider.Kill(context.WithoutCancel(t.Context()))) })
-	harness.Must(t, provider.Start(t.Context()))
-}
 
 func blankVolumes(e *harness.Env, prefix string, n int) []harness.Managed {
 	pool := e.SharedPool()
@@ -42,7 +30,7 @@ func TestAStalledHostHoldsUpNoOther(t *testing.T) {
 	stalled, p := behindProxy(t, harness.HostOptions{})
 	healthy := harness.New(t)
 	// No call times out here, so whatever waited behind the stalled host would wait for good.
-	runProviderWith(t, "--call-timeout=1h", "--max-reconcile-rate=1")
+	harness.RestartProviderWith(t, "--call-timeout=1h", "--max-reconcile-rate=1")
 	first := blankVolumes(stalled, "first", 1)
 	stalled.Create(objects(first)...)
 	stalled.Eventually(allReady(stalled, first...))
@@ -62,7 +50,7 @@ func TestAStalledHostHoldsUpNoOther(t *testing.T) {
 
 func TestOneNamespacesStallingConfigsHoldUpNoOther(t *testing.T) {
 	tenant, other := harness.New(t), harness.New(t)
-	runProviderWith(t, "--call-timeout=1h", "--max-reconcile-rate=1")
+	harness.RestartProviderWith(t, "--call-timeout=1h", "--max-reconcile-rate=1")
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	harness.Must(t, err)
 	defer silent.Close()
@@ -101,7 +89,7 @@ func TestDropsAndStallsEndInTimeoutsAndLeaveNothingBehind(t *testing.T) {
 	resources := append(blankVolumes(e, "volume", 10), pool)
 	e.Create(objects(resources)...)
 	e.Eventually(allReady(e, resources...))
-	runProviderWith(t, "--call-timeout=2s")
+	harness.RestartProviderWith(t, "--call-timeout=2s")
 	// Polls are an hour apart, so only an event, or a look after reconnecting, brings the pool back.
 	stopPool := func() { e.Virsh("pool-destroy", pool.Name) }
 	waitRestarted := func() {
