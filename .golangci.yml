@@ -57,6 +57,7 @@ linters:
             - "**/internal/address/**"
             - "**/internal/bootconfig/**"
             - "**/internal/drift/**"
+            - "**/internal/function/compose/**"
             - "**/internal/owner/**"
             - "**/internal/render/**"
             - "**/internal/xmlpatch/**"
