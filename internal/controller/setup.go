@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/claims"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/config"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
@@ -40,7 +41,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		return err
 	}
 
-	failures := make(chan error, len(managedKinds)+1)
+	failures := make(chan error, len(managedKinds)+2)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
 	whenInstalled := func(setup setupFunc, kinds ...schema.GroupVersionKind) {
 		installed.Register(func() {
@@ -50,6 +51,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		}, append(kinds, configKinds...)...)
 	}
 	whenInstalled(config.Setup)
+	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)
 	}

@@ -1,10 +1,16 @@
-// Package function composes a VirtualMachine or an Instance into a Domain and its Volumes.
+// Package function is the composition function behind VirtualMachine and Instance. It reads Crossplane's request
+// into types, has package compose decide, and writes the response.
 package function
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
+	"github.com/crossplane/function-sdk-go/response"
+
+	"github.com/providerlibvirt/provider-libvirt/internal/function/compose"
 )
 
 // Function is the composition function.
@@ -12,4 +18,30 @@ type Function struct {
 	fnv1.UnimplementedFunctionRunnerServiceServer
 
 	Log *slog.Logger
+}
+
+// RunFunction composes one claim. Crossplane deletes what a response leaves out, and changes nothing after a fatal one.
+func (f *Function) RunFunction(_ context.Context, req *fnv1.RunFunctionRequest) (*fnv1.RunFunctionResponse, error) {
+	in, foreign, err := readRequest(req)
+	rsp := response.To(req, ttl(in.Claim))
+	if err != nil {
+		response.Fatal(rsp, err)
+		return rsp, nil
+	}
+
+	result := compose.Result{Frozen: true}
+	if foreign != nil {
+		result.Condition = *foreign
+	} else {
+		result = compose.Compose(in)
+	}
+	f.Log.Debug("Composed", "kind", in.Claim.Kind, "namespace", in.Claim.Namespace, "name", in.Claim.Name, "reason", result.Condition.Reason)
+
+	writeCondition(rsp, result)
+	if result.Frozen {
+		response.Fatal(rsp, errors.New(result.Condition.Message))
+	} else if err := writeDesired(rsp, req, in.Claim, result); err != nil {
+		response.Fatal(rsp, err)
+	}
+	return rsp, nil
 }

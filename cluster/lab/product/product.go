@@ -50,7 +50,8 @@ func InstallProvider(ctx context.Context, c controlplane.Cluster) error {
 
 // InstallConfiguration applies the XRDs and Compositions, and waits until their kinds are served.
 func InstallConfiguration(ctx context.Context, c controlplane.Cluster) error {
-	if err := c.Apply(ctx, "", "--filename", layout.Checkout+"/package/configuration/apis"); err != nil {
+	if err := c.Apply(ctx, "", "--filename", layout.Checkout+"/package/configuration/apis",
+		"--filename", layout.Checkout+"/package/configuration/deletion.yaml"); err != nil {
 		return err
 	}
 	if err := await(ctx, c, "Established", "xrd", "--all"); err != nil {

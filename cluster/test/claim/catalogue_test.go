@@ -79,7 +79,7 @@ func TestAClaimShowsWhatItsDiskWaitsFor(t *testing.T) {
 	p := newPlatform(t)
 	p.offer(strings.Replace(p.location("default"), p.SharedBase().Name, "late.qcow2", 1))
 	m := p.ask(virtualMachine, p.team(), "web", "powerState: Stopped")
-	m.waitReason(v1alpha1.ReasonWaitingForDependency, "root disk: ", "late.qcow2")
+	m.waitReason(v1alpha1.ReasonWaitingForDependency, "root disk: ", `image "tiny" is not available`)
 
 	base := p.Volume("base", v1alpha1.VolumeParameters{CloneFrom: &v1alpha1.VolumeOrigin{Volume: p.SharedBase()}})
 	base.Name = "late.qcow2"

@@ -81,7 +81,7 @@ func (m *machine) in(t *testing.T) *machine {
 // tryEdit also has Crossplane compose the machine every few seconds. Tests edit faster than people do, which
 // can open Crossplane's circuit breaker, and then events alone no longer get through.
 func (m *machine) tryEdit(fields string) error {
-	patch, err := yaml.YAMLToJSON([]byte("metadata: {annotations: {gotemplating.fn.crossplane.io/ttl: 3s}}\nspec: " + fields))
+	patch, err := yaml.YAMLToJSON([]byte("metadata: {annotations: {compute.libvirt.crossplane.io/ttl: 3s}}\nspec: " + fields))
 	if err != nil {
 		return err
 	}
@@ -96,12 +96,41 @@ func (m *machine) edit(fields string) {
 // remove deletes the machine and waits until the API server no longer has it.
 func (m *machine) remove() {
 	m.t.Helper()
+	harness.Must(m.t, m.tryDelete())
+	m.platform.WaitGone(m.object)
+}
+
+func (m *machine) tryDelete() error {
 	var options []client.DeleteOption
 	if m.object.GetKind() == instance.Kind {
 		options = append(options, client.PropagationPolicy("Foreground"))
 	}
-	harness.Must(m.t, client.IgnoreNotFound(m.team.Client.Delete(context.WithoutCancel(m.t.Context()), m.object, options...)))
-	m.platform.WaitGone(m.object)
+	return client.IgnoreNotFound(m.team.Client.Delete(context.WithoutCancel(m.t.Context()), m.object, options...))
+}
+
+// pause has Crossplane or the provider leave an object alone until resume is called, or the test ends.
+func (m *machine) pause(object client.Object) (resume func()) {
+	m.t.Helper()
+	annotate := func(value string) {
+		patch := client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"annotations": {"crossplane.io/paused": `+value+`}}}`))
+		harness.Must(m.t, client.IgnoreNotFound(m.team.Client.Patch(context.WithoutCancel(m.t.Context()), object, patch)))
+	}
+	annotate(`"true"`)
+	resume = func() { annotate("null") }
+	m.t.Cleanup(resume)
+	return resume
+}
+
+// composite is the object that Crossplane composes for a VirtualMachine.
+func (m *machine) composite() *unstructured.Unstructured {
+	name, _, _ := unstructured.NestedString(m.object.Object, "spec", "resourceRef", "name")
+	return object(virtualMachine.GroupVersion().WithKind("XVirtualMachine"), "", name)
+}
+
+// tryWait is kubectl wait for Ready.
+func (m *machine) tryWait(timeout string) error {
+	_, err := m.team.TryKubectl("", "wait", m.object.GetKind(), m.object.GetName(), "--for=condition=Ready", "--timeout="+timeout)
+	return err
 }
 
 func (m *machine) waitStatus(what string, done func(status) bool) status {
@@ -128,18 +157,21 @@ func (m *machine) waitStatus(what string, done func(status) bool) status {
 func (m *machine) waitReady(state string) status {
 	m.t.Helper()
 	return m.waitStatus("Ready and "+state, func(s status) bool {
-		return s.State == state &&
-			s.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue &&
+		ready := s.GetCondition(xpv2.TypeReady)
+		return s.State == state && ready.Status == corev1.ConditionTrue && ready.ObservedGeneration == m.object.GetGeneration() &&
 			s.GetCondition("MachineReady").Status == corev1.ConditionTrue
 	})
 }
 
-func (m *machine) waitReason(reason xpv2.ConditionReason, phrases ...string) {
+// waitReason waits until the machine is not Ready for this reason, and returns the message.
+func (m *machine) waitReason(reason xpv2.ConditionReason, phrases ...string) string {
 	m.t.Helper()
-	m.waitStatus(fmt.Sprintf("to wait for %s with %q", reason, phrases), func(s status) bool {
+	status := m.waitStatus(fmt.Sprintf("to wait for %s with %q", reason, phrases), func(s status) bool {
 		c := s.GetCondition("MachineReady")
-		return c.Status == corev1.ConditionFalse && c.Reason == reason && harness.Contains(c.Message, phrases...) == nil
+		return s.GetCondition(xpv2.TypeReady).Status != corev1.ConditionTrue &&
+			c.Status == corev1.ConditionFalse && c.Reason == reason && harness.Contains(c.Message, phrases...) == nil
 	})
+	return status.GetCondition("MachineReady").Message
 }
 
 // waitSecretIP waits until the machine's secret has this address, which may be empty, and returns the secret.

@@ -149,9 +149,21 @@ func TestAClaimChangesInPlaceAndLeavesOnlyItsRetainedDisk(t *testing.T) {
 
 	m.edit("{cpus: 2}")
 	m.waitStatus("to need a restart", func(s status) bool { return s.RestartRequired })
+	if err := harness.Contains(team.Kubectl("get", "virtualmachine", "db"), "PENDING", `["cpus"]`); err != nil {
+		t.Error(err)
+	}
 	booted = p.GuestSlots(1)
+	// With its composite paused, the restart cannot begin.
+	resume := m.pause(m.composite())
 	m.edit("{restartToken: now}")
-	m.waitStatus("to have restarted", func(s status) bool { return !s.RestartRequired && s.State == "Running" })
+	if m.tryWait("2s") == nil {
+		t.Error("kubectl wait returned before the restart began")
+	}
+	resume()
+	harness.Must(t, m.tryWait("5m"))
+	if p.Page(m.waitReady("Running").IP, "boot-id") == firstBoot {
+		t.Error("kubectl wait returned before the restart")
+	}
 	m.waitGuest("nproc", "2")
 	m.waitReady("Running")
 	booted()

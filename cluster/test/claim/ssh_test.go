@@ -15,7 +15,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
-func TestCloudInitAddsTheClaimsKeysToThoseOfUserData(t *testing.T) {
+func TestTheClaimsKeysLogInAsTheDefaultUserWhateverUsersUserDataLists(t *testing.T) {
 	t.Parallel()
 	p := newPlatform(t)
 	base := p.Volume("debian", v1alpha1.VolumeParameters{Source: &v1alpha1.ImageSource{URL: layout.WWWURL + "/" + guest.Debian}})
@@ -25,12 +25,15 @@ func TestCloudInitAddsTheClaimsKeysToThoseOfUserData(t *testing.T) {
 
 	defer p.GuestSlots(1)()
 	m := p.ask(virtualMachine, p.team(), "login", fmt.Sprintf("{memory: 384Mi, sshAuthorizedKeys: [%q], userData: %q}",
-		inClaim.Public, "#cloud-config\nssh_authorized_keys: ["+inUserData.Public+"]"))
+		inClaim.Public, fmt.Sprintf("#cloud-config\nssh_authorized_keys: [%s]\nusers: [{name: deploy, ssh_authorized_keys: [%[1]s]}]", inUserData.Public)))
 	ip := m.waitReady("Running").IP
 	name := m.domain().Name
-	for _, key := range []ssh.Signer{inClaim, inUserData} {
+	for _, c := range []struct {
+		user string
+		key  ssh.Signer
+	}{{"deploy", inUserData}, {"debian", inClaim}, {"debian", inUserData}} {
 		// The guest has only just made its host key.
-		login := &ssh.ClientConfig{User: "debian", Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
+		login := &ssh.ClientConfig{User: c.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(c.key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
 		p.Eventually(func() error {
 			hostname, err := p.TrySSH(ip, login, "hostname")
 			if err != nil {

@@ -15,7 +15,7 @@ import (
 
 //go:generate go run .
 
-//go:embed *.in *.gotmpl
+//go:embed *.in
 var sources embed.FS
 
 const (
@@ -41,7 +41,7 @@ func main() {
 	}
 }
 
-// assemble returns the content of one output file. Sources use [[ ]], which leaves {{ }} to the function.
+// assemble returns the content of one output file. Sources use [[ ]], since YAML has braces of its own.
 func assemble(output string) (string, error) {
 	root := template.New(output).Delims("[[", "]]")
 	include := func(name string, indent int) (string, error) {

@@ -1,0 +1,100 @@
+// Package compose decides which Domain and Volumes a claim has, and what it reports. It is pure.
+//
+// A claim here is either kind that a team can write: a VirtualMachine, through its composite, or an Instance.
+package compose
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+)
+
+// Input is all that a composition depends on.
+type Input struct {
+	Claim    Claim
+	Observed Observed
+	// Catalogue is the data of the platform's EnvironmentConfig. It is empty if there is none.
+	Catalogue json.RawMessage
+}
+
+// Result is what a claim is to have and to show.
+type Result struct {
+	Desired Desired
+	// Frozen says that the claim's resources cannot be composed, and must stay as they are.
+	Frozen bool
+	// Unready are the resources that the claim waits for.
+	Unready []Key
+	Status  Status
+	// Condition is MachineReady. The claim is Ready if its reason is Available.
+	Condition Condition
+	// Warnings are about the catalogue, for the platform team.
+	Warnings []string
+}
+
+// TypeMachineReady is the condition that says why a claim is not Ready.
+const TypeMachineReady xpv2.ConditionType = "MachineReady"
+
+// The reasons of MachineReady, beside those of a Domain or Volume.
+const (
+	ReasonUpdating         xpv2.ConditionReason = "Updating"
+	ReasonNoCatalogue      xpv2.ConditionReason = "NoCatalogue"
+	ReasonInvalidCatalogue xpv2.ConditionReason = "InvalidCatalogue"
+	ReasonUnknownLocation  xpv2.ConditionReason = "UnknownLocation"
+	ReasonUnknownImage     xpv2.ConditionReason = "UnknownImage"
+	ReasonUnknownNetwork   xpv2.ConditionReason = "UnknownNetwork"
+	ReasonForeignResource  xpv2.ConditionReason = "ForeignResource"
+)
+
+// Condition is a reason of MachineReady, and a message in the claim's words.
+type Condition struct {
+	Reason  xpv2.ConditionReason
+	Message string
+}
+
+func because(reason xpv2.ConditionReason, format string, args ...any) *Condition {
+	return &Condition{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// combine gives the first problem's reason with the messages of all, or nil if there is none.
+func combine(problems ...*Condition) (all *Condition) {
+	for _, problem := range problems {
+		switch {
+		case problem == nil:
+		case all == nil:
+			all = problem
+		case !strings.Contains(all.Message, problem.Message):
+			all = because(all.Reason, "%s; %s", all.Message, problem.Message)
+		}
+	}
+	return all
+}
+
+// Compose places a machine, renders its resources and reports on them.
+// A mistake in one field holds back that field alone: the rest of the claim, and so a reclaimPolicy, still takes effect.
+func Compose(in Input) Result {
+	offers := readCatalogue(in.Catalogue)
+	placed := place(in.Claim, in.Observed, offers)
+	result := Result{Warnings: offers.warnings}
+	if placed.placement == nil {
+		result.Frozen = len(in.Observed.keys()) > 0
+		result.Condition = *placed.problem
+		result.Status = unplacedStatus(in.Claim)
+		return result
+	}
+	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed, decision: placed}
+	result.Desired = m.render()
+	result.Unready, result.Condition = m.readiness(result.Desired)
+	result.Status = m.status(result.Desired, result.Condition.Reason == xpv2.ReasonAvailable)
+	return result
+}
+
+// machine is a claim that has a placement.
+type machine struct {
+	decision
+
+	claim    Claim
+	spec     Spec
+	observed Observed
+}

@@ -1,0 +1,135 @@
+package compose
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+)
+
+const placementVersion = 1
+
+// placement is what the catalogue said about a machine. Every composed resource keeps it in an annotation, so that
+// the catalogue can change or vanish. It is a stored format: a new key must be optional, and a placement
+// without it must render as before.
+type placement struct {
+	Version  int    `json:"version"`
+	Name     string `json:"name"`
+	Hostname string `json:"hostname"`
+
+	LocationName   string `json:"locationName,omitempty"`
+	Namespace      string `json:"namespace"`
+	ProviderConfig string `json:"providerConfig"`
+	Pool           string `json:"pool"`
+	SeedPool       string `json:"seedPool,omitempty"`
+
+	ImageName        string              `json:"imageName,omitempty"`
+	Base             v1alpha1.VolumeName `json:"base"`
+	Clone            bool                `json:"clone"`
+	CloneIfNoOverlay bool                `json:"cloneIfNoOverlay,omitempty"`
+	Firmware         string              `json:"firmware"`
+	// DefaultUser lets the machine have the vendor-data that keeps the image's default user.
+	DefaultUser bool `json:"defaultUser,omitempty"`
+
+	NetworkName string     `json:"networkName"`
+	Network     attachment `json:"network"`
+}
+
+// attachment is a libvirt network or a bridge.
+type attachment struct {
+	Network string            `json:"network,omitempty"`
+	Bridge  v1alpha1.LinkName `json:"bridge,omitempty"`
+}
+
+// decision is where a machine is, and what keeps it from being where its claim says.
+type decision struct {
+	// placement is nil for a machine that cannot be placed.
+	placement *placement
+	problem   *Condition
+	// paused are resources that the provider may only observe, and dropped are those that Crossplane is to delete.
+	// A correction of image or location takes a resource through both.
+	paused, dropped []Key
+}
+
+// place keeps a machine where it is. It reads the catalogue only for a new machine, for a changed image, location
+// or network, and for the seedPool of a machine that could not be defined yet.
+func place(claim Claim, observed Observed, offers *catalogue) decision {
+	spec := claim.Spec
+	p := keptPlacement(spec, observed)
+	switch {
+	case p == nil:
+		p, problem := newPlacement(claim, offers)
+		return decision{placement: p, problem: problem}
+	case p.Version > placementVersion:
+		return decision{problem: because(v1alpha1.ReasonInvalid, "a later release has composed this machine: ask the platform team to install that release again")}
+	case p.LocationName != "" && (p.LocationName != spec.Location || p.ImageName != spec.Image):
+		return correct(claim, p, observed, offers)
+	}
+
+	// The names are optional keys. They are added only to a machine that may need a correction.
+	if observed.state(keyRoot).ready.Message != "" && !observed.anyMade(imageUsers...) {
+		p.LocationName, p.ImageName = spec.Location, spec.Image
+	}
+	d := decision{placement: p}
+	if p.NetworkName != spec.Network {
+		var network attachment
+		if network, d.problem = offers.network(spec.Location, spec.Network); d.problem != nil {
+			return d
+		}
+		p.NetworkName, p.Network = spec.Network, network
+	}
+	domain := observed.state(KeyMachine)
+	if !domain.made && slices.Contains([]xpv2.ConditionReason{v1alpha1.ReasonInvalid, v1alpha1.ReasonWaitingForDependency}, domain.ready.Reason) {
+		p.SeedPool, d.problem = offers.seedPool(spec.Location, p.SeedPool)
+	}
+	return d
+}
+
+// keptPlacement reads the annotations. They differ while a change is being applied, and one with the claim's network is the later.
+func keptPlacement(spec Spec, observed Observed) (kept *placement) {
+	for _, key := range observed.keys() {
+		s, p := observed.state(key), &placement{}
+		replaced := s.deleting() && !s.made
+		if replaced || json.Unmarshal([]byte(s.Annotations[AnnotationPlacement]), p) != nil || p.Name == "" {
+			continue
+		}
+		if kept == nil || p.NetworkName == spec.Network {
+			kept = p
+		}
+	}
+	return kept
+}
+
+func newPlacement(claim Claim, offers *catalogue) (*placement, *Condition) {
+	spec := claim.Spec
+	name, hostname := names(claim)
+	p, problem := offers.fill(placement{
+		Version: placementVersion, Name: name, Hostname: hostname, Namespace: claim.Namespace,
+		LocationName: spec.Location, ImageName: spec.Image, NetworkName: spec.Network,
+		CloneIfNoOverlay: true, DefaultUser: true,
+	})
+	network, networkProblem := offers.network(spec.Location, spec.Network)
+	seedPool, seedPoolProblem := offers.seedPool(spec.Location, "")
+	if problem = combine(problem, networkProblem, seedPoolProblem); problem != nil {
+		return nil, problem
+	}
+	p.Network, p.SeedPool = network, seedPool
+	return p, nil
+}
+
+// names gives the name of a machine's Domain, and its guest's host name. Nothing is random, so a rebuilt cluster finds
+// its machines. The Domain's name is never shortened, so nobody can choose a claim name that leads to another team's disks.
+func names(claim Claim) (name, hostname string) {
+	const longestHostnameStem = 54
+	namespace, name := claim.Namespace, claim.Name
+	if ref := claim.Spec.ClaimRef; ref != nil {
+		namespace, name = ref.Namespace, ref.Name
+	}
+	hash := digest(claim.GroupVersionKind().Group + "/" + namespace + "/" + name)[:8]
+	stem := strings.TrimPrefix(namespace+"-"+name, "-")
+	hostname = strings.ReplaceAll(stem, ".", "-")
+	return stem + "-" + hash, hostname[:min(len(hostname), longestHostnameStem)] + "-" + hash
+}

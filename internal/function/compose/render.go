@@ -1,0 +1,74 @@
+package compose
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+)
+
+// render gives the machine's resources.
+func (m machine) render() Desired {
+	desired := Desired{Volumes: m.volumes()}
+	for key, volume := range desired.Volumes {
+		if slices.Contains(m.paused, key) {
+			volume.Spec.ManagementPolicies = observePolicies
+		}
+		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.volumeName(key), *m.placement)
+	}
+	for _, key := range m.dropped {
+		delete(desired.Volumes, key)
+	}
+	if !slices.Contains(m.dropped, KeyMachine) {
+		desired.Domain = m.domain()
+		if slices.Contains(m.paused, KeyMachine) {
+			desired.Domain.Spec.ManagementPolicies = observePolicies
+		}
+		desired.Domain.seal(v1alpha1.DomainGroupVersionKind.Kind, m.placement.Name, *m.placement)
+	}
+	return desired
+}
+
+func (m machine) domain() *Resource[DomainParameters] {
+	domain := &Resource[DomainParameters]{}
+	domain.Spec.ForProvider = DomainParameters{Memory: m.spec.Memory, DomainParameters: v1alpha1.DomainParameters{
+		VCPUs:        &m.spec.CPUs,
+		PowerState:   m.spec.PowerState,
+		RestartToken: m.spec.RestartToken,
+		Disks:        m.disks(),
+		Interfaces:   m.interfaces(),
+		FirstBoot:    v1alpha1.FirstBoot{CloudInit: m.cloudInit()},
+	}}
+	if firmware := m.placement.Firmware; firmware != "" {
+		domain.Spec.ForProvider.Firmware = &v1alpha1.Firmware{Type: firmware}
+	}
+	// An Instance's Domain writes the team's secret itself. A VirtualMachine's gets there through its composite.
+	domain.Spec.WriteConnectionSecretToReference = &xpv2.LocalSecretReference{Name: m.placement.Name}
+	if m.claim.IsInstance() {
+		domain.Spec.WriteConnectionSecretToReference = m.spec.WriteConnectionSecretToRef
+	}
+	return domain
+}
+
+const interfaceName = "eth0"
+
+func (m machine) interfaces() []v1alpha1.Interface {
+	p := m.placement
+	// While the claim's network cannot be joined the interface stays as it is, since a new address belongs to that network.
+	joined := p.NetworkName == m.spec.Network
+	if domain := m.observed.Domain; !joined && domain != nil {
+		return domain.Spec.ForProvider.Interfaces
+	}
+	nic := v1alpha1.Interface{Name: interfaceName, Network: p.Network.Network, Bridge: p.Network.Bridge}
+	if joined && m.spec.Address != "" {
+		nic.Addresses = []v1alpha1.IPAddress{m.spec.Address}
+		// libvirt reserves only a name that starts with a letter, and a namespace may start with a digit.
+		if nic.Network != "" && strings.IndexFunc(p.Hostname, unicode.IsLetter) == 0 {
+			nic.Hostname = v1alpha1.DHCPName(p.Hostname)
+		}
+	}
+	return []v1alpha1.Interface{nic}
+}

@@ -1,0 +1,121 @@
+package compose
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+)
+
+// The annotations of every composed resource.
+const (
+	// AnnotationPlacement holds the machine's placement.
+	AnnotationPlacement = "compute.libvirt.crossplane.io/placement"
+	// annotationDigest tells a resource that is Ready from one that is Ready for an earlier spec of the claim.
+	annotationDigest = "compute.libvirt.crossplane.io/spec-digest"
+)
+
+// Key is Crossplane's name for a composed resource. A Volume's key is also its disk's name in the Domain.
+type Key string
+
+// The keys of a machine's resources.
+const (
+	KeyMachine Key = "machine"
+	keyRoot    Key = "root"
+
+	dataPrefix = "data-"
+)
+
+func dataKey(name string) Key {
+	return Key(dataPrefix + name)
+}
+
+// dataDisk gives the name of the data disk that has this key.
+func (k Key) dataDisk() (name string, ok bool) {
+	return strings.CutPrefix(string(k), dataPrefix)
+}
+
+// title is what messages call the resource.
+func (k Key) title() string {
+	if name, ok := k.dataDisk(); ok {
+		return "dataDisks[" + name + "]"
+	}
+	if k == keyRoot {
+		return "root disk"
+	}
+	return "machine"
+}
+
+// The management policies of composed resources.
+var (
+	deletePolicies = xpv2.ManagementPolicies{xpv2.ManagementActionAll}
+	retainPolicies = xpv2.ManagementPolicies{xpv2.ManagementActionObserve, xpv2.ManagementActionCreate, xpv2.ManagementActionUpdate}
+	// observePolicies let the provider neither make anything nor delete it.
+	observePolicies = xpv2.ManagementPolicies{xpv2.ManagementActionObserve}
+)
+
+// Resource is a composed Domain or Volume. It has no status, as Crossplane applies every field that it is given.
+type Resource[P any] struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata"`
+
+	Spec struct {
+		xpv2.ManagedResourceSpec `json:",inline"`
+
+		ForProvider P `json:"forProvider"`
+	} `json:"spec"`
+}
+
+// VolumeParameters are the provider's, with the capacity as the claim spells it.
+type VolumeParameters struct {
+	v1alpha1.VolumeParameters `json:",inline"`
+
+	Capacity Size `json:"capacity,omitempty"`
+}
+
+// DomainParameters are the provider's, with the memory as the claim spells it.
+type DomainParameters struct {
+	v1alpha1.DomainParameters `json:",inline"`
+
+	Memory Size `json:"memory,omitempty"`
+}
+
+// Desired are the resources that a claim is to have. Crossplane deletes all others.
+type Desired struct {
+	Domain  *Resource[DomainParameters]
+	Volumes map[Key]*Resource[VolumeParameters]
+}
+
+// seal completes a resource whose spec is final.
+func (r *Resource[P]) seal(kind, name string, p placement) {
+	r.APIVersion, r.Kind = v1alpha1.SchemeGroupVersion.String(), kind
+	r.Name, r.Namespace = name, p.Namespace
+	r.Annotations = map[string]string{AnnotationPlacement: sortedJSON(p), annotationDigest: digest(sortedJSON(r.Spec))[:16]}
+	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigGroupVersionKind.Kind, Name: p.ProviderConfig}
+}
+
+// sortedJSON encodes a value with its keys in order, so that stored text does not depend on the order of a struct's fields.
+// This package's types always encode.
+func sortedJSON(value any) string {
+	text, _ := json.Marshal(value)
+	var tree any
+	_ = json.Unmarshal(text, &tree)
+	text, _ = json.Marshal(tree)
+	return string(text)
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:])
+}
+
+func sortedKeys[K ~string, V any](m map[K]V) []K {
+	return slices.Sorted(maps.Keys(m))
+}
