@@ -27,13 +27,13 @@ type content struct {
 	objects, examples []byte
 }
 
-func readContent(repository fs.FS, objects, examples []string) (content, error) {
+func readContent(repository fs.FS, s source) (content, error) {
 	var c content
 	var err error
-	if c.objects, err = readStream(repository, objects); err != nil {
+	if c.objects, err = readStream(repository, s.objects); err != nil {
 		return content{}, err
 	}
-	c.examples, err = readStream(repository, examples)
+	c.examples, err = readStream(repository, s.examples)
 	return c, err
 }
 
@@ -95,7 +95,7 @@ func addLabelledLayer(image v1.Image, annotation string, file entry) (v1.Image, 
 
 func layerLabel(digest v1.Hash) string { return layerAnnotation + ":" + digest.String() }
 
-// annotateLayers turns the labels of addLabelledLayer into annotations, which spare Crossplane the other layers.
+// annotateLayers turns the labels of addLabelledLayer into annotations, so that Crossplane downloads only the layer that it reads.
 func annotateLayers(image v1.Image, config *v1.ConfigFile) (v1.Image, error) {
 	layers, err := image.Layers()
 	if err != nil {

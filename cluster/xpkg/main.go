@@ -1,4 +1,4 @@
-// Command xpkg builds and publishes the provider and configuration packages, without Docker.
+// Command xpkg builds and publishes the provider, function and configuration packages, without Docker.
 // Run it from the root of the repository.
 package main
 

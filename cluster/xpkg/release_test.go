@@ -8,6 +8,8 @@ import (
 	"log"
 	"net/http/httptest"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,6 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
+	"sigs.k8s.io/yaml"
 )
 
 var (
@@ -48,19 +51,24 @@ func filesOf(t *testing.T, image v1.Image) map[string]string {
 	}
 }
 
-func TestPushedProviderHasANonRootImageForEachArchitecture(t *testing.T) {
+func TestPushedProgramsHaveANonRootImageForEachArchitecture(t *testing.T) {
+	t.Run("provider", func(t *testing.T) { checkPushed(t, providerSource, "safe-start", "kind: Domain") })
+	t.Run("function", func(t *testing.T) { checkPushed(t, functionSource, "kind: Function", "kind: VirtualMachine") })
+}
+
+func checkPushed(t *testing.T, s source, inObjects, inExamples string) {
 	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
 	defer server.Close()
 	r := testRelease
 	r.Registry = server.Listener.Addr().String()
-	provider := must(r.provider(repository, binaryNamedFor))(t)
+	built := must(r.runnable(repository, s, binaryNamedFor))(t)
 
-	saved := must(save(t.TempDir(), []xpkg{provider}))(t)
+	saved := must(save(t.TempDir(), []xpkg{built}))(t)
 	if err := push(t.Context(), must(load(saved))(t)); err != nil {
 		t.Fatal(err)
 	}
 
-	index := must(remote.Index(provider.tag))(t)
+	index := must(remote.Index(built.tag))(t)
 	if err := validate.Index(index); err != nil {
 		t.Fatal(err)
 	}
@@ -68,8 +76,8 @@ func TestPushedProviderHasANonRootImageForEachArchitecture(t *testing.T) {
 	for _, descriptor := range must(index.IndexManifest())(t).Manifests {
 		platforms = append(platforms, descriptor.Platform.String())
 		image := must(index.Image(descriptor.Digest))(t)
-		if user := must(image.ConfigFile())(t).Config.User; user != "2000:2000" {
-			t.Errorf("user is %q, want 2000:2000", user)
+		if c := must(image.ConfigFile())(t).Config; c.User != "2000:2000" || !slices.Equal(c.Entrypoint, []string{"/" + s.program}) {
+			t.Errorf("the image runs %v as %q, want /%s as 2000:2000", c.Entrypoint, c.User, s.program)
 		}
 		var annotations []string
 		for _, layer := range must(image.Manifest())(t).Layers {
@@ -80,9 +88,9 @@ func TestPushedProviderHasANonRootImageForEachArchitecture(t *testing.T) {
 		}
 		files := filesOf(t, image)
 		for file, want := range map[string]string{
-			"provider":          "binary for " + descriptor.Platform.Architecture,
-			"package.yaml":      "safe-start",
-			".up/examples.yaml": "kind: Domain",
+			s.program:           "binary for " + descriptor.Platform.Architecture,
+			"package.yaml":      inObjects,
+			".up/examples.yaml": inExamples,
 		} {
 			if !strings.Contains(files[file], want) {
 				t.Errorf("%s does not hold %q", file, want)
@@ -99,18 +107,54 @@ func TestPushedProviderHasANonRootImageForEachArchitecture(t *testing.T) {
 
 func TestTheSameSourceGivesTheSameDigest(t *testing.T) {
 	digest := func() v1.Hash {
-		return must(must(testRelease.provider(repository, binaryNamedFor))(t).images[0].Digest())(t)
+		return must(must(testRelease.runnable(repository, providerSource, binaryNamedFor))(t).images[0].Digest())(t)
 	}
 	if first, second := digest(), digest(); first != second {
 		t.Errorf("two builds gave %s and %s", first, second)
 	}
 }
 
-func TestConfigurationDependsOnTheProviderBuiltWithIt(t *testing.T) {
+func TestConfigurationDependsOnThePackagesBuiltWithIt(t *testing.T) {
 	objects := filesOf(t, must(testRelease.configuration(repository))(t).images[0])["package.yaml"]
-	for _, want := range []string{"package: registry.example/team/provider-libvirt", `version: ">=v1.2.3"`} {
-		if !strings.Contains(objects, want) {
-			t.Errorf("package.yaml does not hold %s", want)
+	got := regexp.MustCompile(`package: \S+\s+version: \S+`).FindAllString(strings.Join(strings.Fields(objects), " "), -1)
+	want := []string{
+		`package: registry.example/team/provider-libvirt version: ">=v1.2.3"`,
+		`package: registry.example/team/function-libvirt version: ">=v1.2.3"`,
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("dependencies (-want +got):\n%s", diff)
+	}
+}
+
+func TestCompositionsCallTheFunctionByTheNameThatCrossplaneGivesIt(t *testing.T) {
+	long := strings.Repeat("a", 53)
+	for registry, want := range map[string]string{
+		"registry.example":                   "function-libvirt",
+		"registry.example:5000/team":         "team-function-libvirt",
+		"registry.example/org.unit/my_team":  "org-unit-myteam-function-libvirt",
+		"registry.example/" + long:           long + "-function",
+		"registry.example/x_" + long + "/y2": "x" + long + "-y2-func",
+	} {
+		r := release{Registry: registry, Version: "v1.2.3"}
+		objects := filesOf(t, must(r.configuration(repository))(t).images[0])["package.yaml"]
+		steps := 0
+		for document := range strings.SplitSeq(objects, "\n---\n") {
+			var composition struct {
+				Spec struct {
+					Pipeline []struct{ FunctionRef struct{ Name string } }
+				}
+			}
+			if err := yaml.Unmarshal([]byte(document), &composition); err != nil {
+				t.Fatal(err)
+			}
+			for _, step := range composition.Spec.Pipeline {
+				if steps++; step.FunctionRef.Name != want {
+					t.Errorf("for %s a step calls %q, want %q", registry, step.FunctionRef.Name, want)
+				}
+			}
+		}
+		if steps == 0 {
+			t.Errorf("for %s the package has no pipeline", registry)
 		}
 	}
 }

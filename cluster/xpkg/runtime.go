@@ -21,33 +21,33 @@ const (
 	nonRootUser = "2000:2000"
 )
 
-// compile returns the provider as a static binary.
-func compile(ctx context.Context, arch, version string) ([]byte, error) {
+// compile returns a program of cmd as a static binary.
+func compile(ctx context.Context, program, arch, version string) ([]byte, error) {
 	dir, err := os.MkdirTemp("", "xpkg")
 	if err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
 
-	binary := filepath.Join(dir, "provider")
+	binary := filepath.Join(dir, program)
 	flags := "-s -w -X " + module + "/internal/version.Version=" + version
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", binary, "./cmd/provider")
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags", flags, "-o", binary, "./cmd/"+program)
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch)
 	build.Stderr = os.Stderr
 	if err := build.Run(); err != nil {
-		return nil, fmt.Errorf("cannot compile the provider for %s: %w", arch, err)
+		return nil, fmt.Errorf("cannot compile the %s for %s: %w", program, arch, err)
 	}
 	return os.ReadFile(binary)
 }
 
-// runtimeImage holds the provider and CA roots, and nothing else.
-func runtimeImage(arch string, binary []byte, version string) (v1.Image, error) {
+// runtimeImage holds a program and CA roots, and nothing else.
+func runtimeImage(program, arch string, binary []byte, version string) (v1.Image, error) {
 	layer, err := newLayer(
 		entry{name: "etc/", mode: 0o755},
 		entry{name: "etc/ssl/", mode: 0o755},
 		entry{name: "etc/ssl/certs/", mode: 0o755},
 		entry{name: "etc/ssl/certs/ca-certificates.crt", mode: 0o644, data: caRoots()},
-		entry{name: "provider", mode: 0o755, data: binary},
+		entry{name: program, mode: 0o755, data: binary},
 	)
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func runtimeImage(arch string, binary []byte, version string) (v1.Image, error) 
 		Architecture: arch,
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
-			Entrypoint: []string{"/provider"},
+			Entrypoint: []string{"/" + program},
 			User:       nonRootUser,
 			Labels: map[string]string{
 				"org.opencontainers.image.source":   "https://" + module,

@@ -10,12 +10,12 @@ spec:
   crossplane:
     version: ">=v2.4.0-0"
   dependsOn:
-    # cluster/xpkg fills in the registry and version that the provider is built with.
+    # cluster/xpkg fills in the registry and version that all three packages are built with.
     - apiVersion: pkg.crossplane.io/v1
       kind: Provider
       package: ${REGISTRY}/provider-libvirt
       version: ">=${VERSION}"
     - apiVersion: pkg.crossplane.io/v1
       kind: Function
-      package: xpkg.crossplane.io/crossplane-contrib/function-go-templating
-      version: ">=v0.13.3"
+      package: ${REGISTRY}/function-libvirt
+      version: ">=${VERSION}"
