@@ -33,7 +33,9 @@ unit: $(LAB) ## Run the tests that need no lab.
 	@$(LAB) prepare tests
 	go test -vet=off ./...
 
+# Without the repository's history no earlier release can be built. Only the upgrade test then fails.
 e2e: $(LAB) $(PACKAGES) ## Run the end-to-end tests in a new lab, with the race detector in the provider.
+	-@$(LAB) prepare releases
 	$(LAB) test -- $(E2E)
 
 test-hosts: $(LAB) $(PACKAGES) ## Run the slow tests: on a stock Debian 13 machine, on Ceph and under a kubelet.
@@ -58,10 +60,10 @@ lint: $(LAB) ## Run golangci-lint on all code.
 	@$(LAB) prepare linter
 	GOLANGCI_LINT_CACHE=$(CURDIR)/.lab/lint-cache $(BIN)/golangci-lint run
 
-xpkg: ## Build the provider and configuration packages in _output.
+xpkg: ## Build the provider, function and configuration packages in _output.
 	go run ./cluster/xpkg build $(if $(REGISTRY),--registry $(REGISTRY))
 
-publish: ## Push both packages to REGISTRY.
+publish: ## Push the three packages to REGISTRY.
 	$(if $(REGISTRY),,$(error name the registry, as in: make publish REGISTRY=registry.example/team))
 	go run ./cluster/xpkg publish --registry $(REGISTRY)
 

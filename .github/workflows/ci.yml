@@ -22,7 +22,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
         with:
-          fetch-depth: 0 # The version comes from tags.
+          fetch-depth: 0 # The version comes from tags, and the upgrade test builds earlier releases from the history.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
       - name: Keep the lab's logs

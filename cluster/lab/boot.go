@@ -43,7 +43,7 @@ func (*initCommand) Run(ctx context.Context, dir layout.Dir) error {
 	})
 }
 
-// abandoned waits until the command that started the lab has ended.
+// abandoned waits until the command that started the lab has ended, and reports whether it did so without keeping the lab.
 func abandoned() bool {
 	lock, err := process.Lock(launcherLock)
 	if err != nil {
@@ -100,9 +100,6 @@ func (c *bootCommand) startCrossplane(ctx context.Context, cluster controlplane.
 		return err
 	}
 	if err := cluster.StartCrossplane(ctx); err != nil {
-		return err
-	}
-	if err := cluster.StartTemplating(ctx); err != nil {
 		return err
 	}
 	if err := cluster.RegisterFunction(ctx, controlplane.FunctionName); err != nil || c.Bare {

@@ -41,7 +41,7 @@ type commands struct {
 func main() {
 	err := run()
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) && err.Error() == exit.Error() {
-		// The command has spoken for itself.
+		// The command has already printed its own error.
 		os.Exit(max(exit.ExitCode(), 1))
 	}
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/guest"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/releases"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/tools"
 )
 
@@ -23,7 +24,7 @@ exec "$(dirname "$0")/bin/lab" exec "$@"
 `
 
 type prepareCommand struct {
-	Parts []string `arg:"" enum:"lab,tests,hosts,kubelet,linter,generators" help:"What to prepare: lab, tests, hosts (Debian 13, Ceph and stock), kubelet, linter or generators."`
+	Parts []string `arg:"" enum:"lab,tests,releases,hosts,kubelet,linter,generators" help:"What to prepare: lab, tests, releases (for the upgrade test), hosts (Debian 13, Ceph and stock), kubelet, linter or generators."`
 }
 
 func (c *prepareCommand) Run(ctx context.Context, dir layout.Dir) error {
@@ -49,6 +50,8 @@ func prepare(ctx context.Context, dir layout.Dir, parts ...string) error {
 			group.Go(func() error {
 				return errors.Join(tools.Kubernetes().Install(ctx, cache, bin), tools.Etcd().Install(ctx, cache, bin))
 			})
+		case "releases":
+			group.Go(func() error { return releases.Prepare(ctx, dir, cache) })
 		case "hosts":
 			group.Go(func() error { return prepareRealHosts(ctx, cache) })
 		case "kubelet":
@@ -123,9 +126,6 @@ func prepareKubelet(ctx context.Context, dir layout.Dir, cache tools.Cache) erro
 func prepareCrossplane(ctx context.Context, dir layout.Dir, cache tools.Cache) error {
 	core, err := tools.Crossplane().Install(ctx, cache, dir.Checkout(), dir.Path(layout.Bin))
 	if err != nil {
-		return err
-	}
-	if _, err := tools.Function().Install(ctx, cache, dir.Checkout(), dir.Path(layout.Bin)); err != nil {
 		return err
 	}
 	return tools.Link(filepath.Join(core, "crds"), dir.Path(layout.CrossplaneCRDs))

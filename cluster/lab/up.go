@@ -15,8 +15,8 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/sandbox"
 )
 
-// The command that starts a lab holds launcherLock. When it lets go, however it ended, the lab
-// ends too unless keepMark exists. So not even SIGKILL leaves half a lab behind.
+// The command that starts a lab holds launcherLock. When that command ends, the lock is released and
+// the lab ends too, unless keepMark exists. So even SIGKILL leaves no half-started lab behind.
 const (
 	launcherLock = layout.Root + "/launcher.lock"
 	keepMark     = layout.Root + "/keep"

@@ -77,20 +77,8 @@ func (c Cluster) StartFunction(ctx context.Context) error {
 	}.Start(ctx)
 }
 
-// StartTemplating starts and registers function-go-templating.
-func (c Cluster) StartTemplating(ctx context.Context) error {
-	endpoint := c.address(functionMetricsPort + 1)
-	err := process.Service{
-		Name: c.Prefix + "function-go-templating",
-		Argv: []string{"function-go-templating", "--address=" + endpoint, "--tls-certs-dir=" + c.pki("function")},
-	}.Start(ctx)
-	if err != nil {
-		return err
-	}
-	return c.register(ctx, "crossplane-contrib-function-go-templating", endpoint)
-}
-
-// The revision is paused, so that the package manager neither fetches its image nor changes its status.
+// functionFormat is a FunctionRevision for a function that runs outside the cluster. It is paused,
+// so that the package manager neither fetches its image nor changes its status.
 const functionFormat = `apiVersion: pkg.crossplane.io/v1
 kind: FunctionRevision
 metadata:
@@ -103,11 +91,7 @@ status: {endpoint: %[2]q, capabilities: [composition]}
 
 // RegisterFunction tells Crossplane to call the lab's function for Compositions that name it.
 func (c Cluster) RegisterFunction(ctx context.Context, name string) error {
-	return c.register(ctx, name, c.FunctionEndpoint())
-}
-
-func (c Cluster) register(ctx context.Context, name, endpoint string) error {
-	manifest := fmt.Sprintf(functionFormat, name, endpoint)
+	manifest := fmt.Sprintf(functionFormat, name, c.FunctionEndpoint())
 	if err := c.Apply(ctx, manifest, "--filename", "-"); err != nil {
 		return err
 	}

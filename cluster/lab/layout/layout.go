@@ -26,16 +26,25 @@ const (
 	Cache = Root + "/cache"
 	// CrossplaneCRDs links to the CRDs of the Crossplane version that the lab runs.
 	CrossplaneCRDs = Root + "/crossplane-crds"
+	// Packages holds the checkout's packages, as make e2e builds them for RegistryPath.
+	Packages = Root + "/xpkg"
+	// Releases has a link to the packages of each earlier release, by version.
+	Releases = Root + "/releases"
 	// Runtime links to the unpacked packages of containerd, runc and the CNI plugins.
 	Runtime = Root + "/runtime"
 )
 
-// Addresses inside the lab. The provider cannot have its usual port 8080, which the function always takes.
+// Addresses inside the lab.
 const (
 	WWWAddress             = "127.0.0.1:8880"
 	WWWURL                 = "http://" + WWWAddress
 	ProviderMetricsAddress = "127.0.0.1:8890"
 	ProviderHealthAddress  = "127.0.0.1:8891"
+
+	// RegistryAddress is where a test that installs packages serves them.
+	RegistryAddress = "127.0.0.1:5000"
+	// RegistryPath starts the reference of each of the project's packages there.
+	RegistryPath = RegistryAddress + "/lab"
 )
 
 // Inside reports whether this process runs in the lab or on one of its hosts.

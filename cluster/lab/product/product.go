@@ -1,8 +1,9 @@
-// Package product installs the provider and its claim in the lab, from the checkout.
+// Package product installs the provider and the Compositions in the lab, from the checkout.
 package product
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/controlplane"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
@@ -11,6 +12,9 @@ import (
 
 // ProviderService is the name of the provider among the lab's services.
 const ProviderService = "provider"
+
+// DeletionRules is the file in the checkout that users apply beside the configuration, since a package cannot hold its kinds.
+const DeletionRules = "package/configuration/deletion.yaml"
 
 const defaultConfig = `apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: ClusterProviderConfig
@@ -22,7 +26,7 @@ spec:
   virtType: qemu
 `
 
-// Provider is the provider as the lab runs it. The long poll leaves all waking to events.
+// Provider is the provider as the lab runs it. With so long a poll interval, only events cause reconciles.
 func Provider() process.Service {
 	return process.Service{
 		Name: ProviderService,
@@ -48,10 +52,9 @@ func InstallProvider(ctx context.Context, c controlplane.Cluster) error {
 	return await(ctx, c, "Ready", "clusterproviderconfig/default")
 }
 
-// InstallConfiguration applies the XRDs and Compositions, and waits until their kinds are served.
+// InstallConfiguration applies the XRDs, the Compositions and the deletion rules, and waits until their kinds are served.
 func InstallConfiguration(ctx context.Context, c controlplane.Cluster) error {
-	if err := c.Apply(ctx, "", "--filename", layout.Checkout+"/package/configuration/apis",
-		"--filename", layout.Checkout+"/package/configuration/deletion.yaml"); err != nil {
+	if err := c.Apply(ctx, "", "--filename", layout.Checkout+"/package/configuration/apis", "--filename", layout.Checkout+"/"+DeletionRules); err != nil {
 		return err
 	}
 	if err := await(ctx, c, "Established", "xrd", "--all"); err != nil {
@@ -62,5 +65,10 @@ func InstallConfiguration(ctx context.Context, c controlplane.Cluster) error {
 
 func await(ctx context.Context, c controlplane.Cluster, condition string, what ...string) error {
 	_, err := c.Kubectl(ctx, "", append([]string{"wait", "--timeout=3m", "--for=condition=" + condition}, what...)...)
-	return err
+	if err != nil {
+		// Crossplane says only in an event why it cannot serve an XRD.
+		warnings, _ := c.Kubectl(ctx, "", "events", "--all-namespaces", "--types=Warning")
+		return fmt.Errorf("%w\n%s", err, warnings)
+	}
+	return nil
 }

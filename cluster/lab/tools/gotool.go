@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
 )
@@ -18,7 +19,7 @@ import (
 type GoTool struct {
 	folder   string
 	packages []string
-	// upstream is the module that the next two fields are about.
+	// upstream is the module that the program comes from.
 	upstream string
 	// versionVariable is set to upstream's version when the program is linked.
 	versionVariable string
@@ -37,7 +38,7 @@ func Crossplane() GoTool {
 	}
 }
 
-// Function is function-go-templating.
+// Function is function-go-templating, which the Compositions of an earlier release call.
 func Function() GoTool {
 	return GoTool{folder: "function-go-templating", packages: []string{"github.com/crossplane-contrib/function-go-templating"}}
 }
@@ -81,7 +82,12 @@ func (t GoTool) Install(ctx context.Context, cache Cache, checkout, bin string) 
 	return dir, nil
 }
 
+// building lets one tool be built at a time. The tools have many packages in common, which concurrent builds would each compile.
+var building sync.Mutex
+
 func (t GoTool) build(runGo func(args ...string) (string, error), dir string) error {
+	building.Lock()
+	defer building.Unlock()
 	build := []string{"build", "-o", dir + "/"}
 	if t.versionVariable != "" {
 		version, err := runGo("list", "-m", "-f={{.Version}}", t.upstream)

@@ -1,25 +1,25 @@
 //go:build e2e
 
+// Package packaging_test installs the built packages with Crossplane's package manager, in an empty cluster.
 package packaging_test
 
 import (
-	"encoding/base64"
-	"net/http"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness/install"
 )
-
-const platformNamespace = "--namespace=libvirt-machines"
 
 const localConfig = `apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: ClusterProviderConfig
@@ -27,24 +27,97 @@ metadata: {name: default}
 spec: {uri: "qemu:///system", allowedNamespaces: [libvirt-machines], virtType: qemu}`
 
 func TestPackagesInstallAndServeAClaim(t *testing.T) {
-	if withKubelet {
-		t.Skip("make test runs this test")
-	}
-	providerPackage, configurationPackage := publish(t)
-	serve(t, layout.WWWAddress, http.FileServer(http.Dir(layout.WWW)))
-	c := newCluster(t)
+	install.Run(t, install.Options{}, func(c *install.Cluster) {
+		packages := c.Publish(layout.Packages)
+		installProviderWithOnlyStorage(t, c, packages.Provider)
 
-	provider := c.installProviderWithOnlyStorage(providerPackage)
-	if version := output(t, append(provider.entrypoint, "--version")...); !strings.HasSuffix(providerPackage, ":"+version) {
-		t.Errorf("--version prints %q in the package %s", version, providerPackage)
-	}
-	c.installConfiguration(configurationPackage)
-	c.applyExample("platform")
-	c.serveClaim()
+		c.SetConfiguration(packages.Configuration)
+		c.AwaitConfiguration()
+		wantManagedKinds(t, c, "domains", "networks", "pools", "volumes")
+		const want = "provider-libvirt " + install.FunctionName
+		if got := c.Do("get", "providers,functions", "--output=jsonpath={.items[*].metadata.name}"); got != want {
+			t.Errorf("the installed dependencies are %q, want %q", got, want)
+		}
+		c.ApplyFile("examples/platform")
+		// The deletion rules are left out here: the provider must work, and log no refusal, without their role.
+		serveClaim(t, c)
 
-	wantNothingForbidden(t, provider.LogPath())
-	wantFlagsDocumented(t, provider)
-	wantDocumentedMetrics(t)
+		provider, function := c.Pod(packages.Provider), c.Pod(packages.Function)
+		for _, pod := range []install.Pod{provider, function} {
+			if version := c.Output(append(pod.Entrypoint, "--version")...); version != packages.Version {
+				t.Errorf("%s --version prints %q, want %q", pod.Name, version, packages.Version)
+			}
+		}
+		wantUnprivileged(t, c)
+		wantReadOnlyRoot(t, function)
+		wantNothingForbidden(t, provider.LogPath())
+		wantFlagsDocumented(t, c, provider)
+		wantDocumentedMetrics(t, c, provider)
+	})
+}
+
+func installProviderWithOnlyStorage(t *testing.T, c *install.Cluster, reference string) {
+	t.Helper()
+	c.AllowHostSocket()
+	c.SetProvider("provider-libvirt", reference)
+	c.ApplyText(`apiVersion: apiextensions.crossplane.io/v1alpha1
+kind: ManagedResourceActivationPolicy
+metadata: {name: storage}
+spec: {activate: [pools.libvirt.m.crossplane.io, volumes.libvirt.m.crossplane.io]}`)
+	c.AwaitPackages()
+
+	c.ApplyFile("examples/platform/00-namespace.yaml")
+	c.ApplyText(localConfig)
+	c.ApplyText(`apiVersion: libvirt.m.crossplane.io/v1alpha1
+kind: Pool
+metadata: {name: machines, namespace: libvirt-machines}
+spec: {forProvider: {path: /var/lib/libvirt/images/machines}}`)
+	c.ApplyFile("examples/platform/tiny.yaml")
+	c.Await("Ready", "--namespace=libvirt-machines", "pool/machines", "volume/tiny")
+	wantManagedKinds(t, c, "pools", "volumes")
+}
+
+// serveClaim applies the demo's claim, fetches a page from its guest, and deletes it.
+func serveClaim(t *testing.T, c *install.Cluster) {
+	t.Helper()
+	c.ApplyFile("examples/claims/tiny.yaml")
+	c.Await("Ready", "--namespace=demo", "virtualmachine/web")
+	ip := c.Do("get", "secret/web", "--namespace=demo", "--template={{.data.ip | base64decode}}")
+	harness.Must(t, harness.Contains(c.Fetch("http://"+ip+"/user-data"), "Hello from a VirtualMachine claim."))
+
+	c.Do("delete", "virtualmachine/web", "--namespace=demo", "--timeout=4m")
+	if left := c.Output("virsh", "list", "--all", "--name") + c.Output("ls", "/var/lib/libvirt/images/machines"); left != "tiny" {
+		t.Errorf("the host has %q, want only the image tiny", left)
+	}
+}
+
+func wantManagedKinds(t *testing.T, c *install.Cluster, want ...string) {
+	t.Helper()
+	served := c.Do("api-resources", "--categories=managed", "--output=name")
+	got := strings.Fields(strings.ReplaceAll(served, ".libvirt.m.crossplane.io", ""))
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("managed kinds (-want +got):\n%s", diff)
+	}
+}
+
+// wantUnprivileged requires the provider and the function to run as Crossplane's user, with no capability.
+func wantUnprivileged(t *testing.T, c *install.Cluster) {
+	t.Helper()
+	for _, program := range []string{"provider", "function"} {
+		status := c.Output("sh", "-c", `for p in /proc/[0-9]*; do case $(readlink $p/exe) in */$0) cat $p/status;; esac; done`, program)
+		if err := harness.Contains(status, "Uid:\t2000\t2000\t2000\t2000", "CapEff:\t0000000000000000"); err != nil {
+			t.Errorf("the %s: %v", program, err)
+		}
+	}
+}
+
+func wantReadOnlyRoot(t *testing.T, pod install.Pod) {
+	t.Helper()
+	handle, err := pod.Handle()
+	harness.Must(t, err)
+	if err := os.WriteFile(fmt.Sprintf("/proc/%d/root/probe", handle.PID), nil, 0o600); !errors.Is(err, syscall.EROFS) {
+		t.Errorf("a write to the root of %s gave %v, want %v", pod.Name, err, syscall.EROFS)
+	}
 }
 
 func wantNothingForbidden(t *testing.T, logPath string) {
@@ -58,100 +131,22 @@ func wantNothingForbidden(t *testing.T, logPath string) {
 	}
 }
 
-func (c *cluster) useHostSocket() {
-	// libvirt refuses a local client whose user it cannot name. This host has an /etc of its own.
-	output(c.t, "groupadd", "--non-unique", "--gid=2000", "provider-libvirt")
-	output(c.t, "useradd", "--non-unique", "--uid=2000", "--gid=2000", "--system", "--no-log-init", "provider-libvirt")
-	c.applyExample("operations/host-socket.yaml")
-}
-
-func (c *cluster) installProvider(reference string) {
-	c.apply(`apiVersion: pkg.crossplane.io/v1
-kind: Provider
-metadata: {name: provider-libvirt}
-spec: {package: "` + reference + `", runtimeConfigRef: {name: libvirt-host-socket}}`)
-}
-
-func (c *cluster) installProviderWithOnlyStorage(reference string) pod {
-	c.useHostSocket()
-	c.installProvider(reference)
-	c.apply(`apiVersion: apiextensions.crossplane.io/v1alpha1
-kind: ManagedResourceActivationPolicy
-metadata: {name: storage}
-spec: {activate: [pools.libvirt.m.crossplane.io, volumes.libvirt.m.crossplane.io]}`)
-	provider := c.runProvider("--leader-election", "--deny-networks=link-local")
-	c.await("Healthy", "provider/provider-libvirt")
-
-	c.applyExample("platform/00-namespace.yaml")
-	c.apply(localConfig)
-	c.apply(`apiVersion: libvirt.m.crossplane.io/v1alpha1
-kind: Pool
-metadata: {name: machines, namespace: libvirt-machines}
-spec: {forProvider: {path: /var/lib/libvirt/images/machines}}`)
-	c.applyExample("platform/tiny.yaml")
-	c.await("Ready", platformNamespace, "pool/machines", "volume/tiny")
-	c.wantManagedKinds("pools", "volumes")
-	return provider
-}
-
-func (c *cluster) installConfiguration(reference string) {
-	c.mirrorFunction()
-	c.apply(`apiVersion: pkg.crossplane.io/v1
-kind: Configuration
-metadata: {name: configuration-libvirt}
-spec: {package: "` + reference + `"}`)
-	c.await("Healthy", "configuration/configuration-libvirt")
-	c.connectFunction()
-	c.await("Established", "managedresourcedefinitions,xrd", "--all")
-	c.await("Offered", "xrd/xvirtualmachines.compute.libvirt.crossplane.io")
-	c.wantManagedKinds("domains", "networks", "pools", "volumes")
-	harness.Must(c.t, c.StartControllers(c.t.Context()))
-}
-
-func (c *cluster) serveClaim() {
-	c.applyExample("claims/tiny.yaml")
-	c.await("Ready", "--namespace=demo", "virtualmachine/web")
-	ip, err := base64.StdEncoding.DecodeString(c.kubectl("get", "secret/web", "--namespace=demo", "--output=jsonpath={.data.ip}"))
-	harness.Must(c.t, err)
-	harness.Eventually(c.t, func() error {
-		page, err := process.Output(process.Command(c.t.Context(), process.Answers("http://"+string(ip)+"/user-data")...))
-		if err != nil {
-			return err
-		}
-		return harness.Contains(page, "Hello from a VirtualMachine claim.")
-	})
-
-	c.kubectl("delete", "virtualmachine/web", "--namespace=demo", "--timeout=4m")
-	if left := output(c.t, "virsh", "list", "--all", "--name") + output(c.t, "ls", "/var/lib/libvirt/images/machines"); left != "tiny" {
-		c.t.Errorf("the host has %q, want only the image tiny", left)
-	}
-}
-
-func (c *cluster) wantManagedKinds(want ...string) {
-	c.t.Helper()
-	served := c.kubectl("api-resources", "--categories=managed", "--output=name")
-	got := strings.Fields(strings.ReplaceAll(served, ".libvirt.m.crossplane.io", ""))
-	if diff := cmp.Diff(want, got); diff != "" {
-		c.t.Errorf("managed kinds (-want +got):\n%s", diff)
-	}
-}
-
-func wantFlagsDocumented(t *testing.T, provider pod) {
+func wantFlagsDocumented(t *testing.T, c *install.Cluster, provider install.Pod) {
 	t.Helper()
-	help := output(t, append(provider.entrypoint, "run", "--help")...)
+	help := c.Output(append(provider.Entrypoint, "run", "--help")...)
 	flags := slices.DeleteFunc(matches(`(?m)^ +(?:-., )?(--[a-z-]+)`, help), func(flag string) bool { return flag == "--help" })
 	if diff := cmp.Diff(flags, matches("(?m)^\\| `(--[a-z-]+)`", read(t, "docs/operations.md"))); diff != "" {
 		t.Errorf("flags (-provider +docs/operations.md):\n%s", diff)
 	}
 }
 
-func wantDocumentedMetrics(t *testing.T) {
+func wantDocumentedMetrics(t *testing.T, c *install.Cluster, provider install.Pod) {
 	t.Helper()
 	names := matches(`((?:provider_libvirt|crossplane)_\w+?)(?:_bucket)?\b`, read(t, "docs/operations.md")+read(t, "examples/operations/alerts.rules.yml"))
 	// This one appears only with the first call that fails.
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "provider_libvirt_call_errors_total" })
 	harness.Eventually(t, func() error {
-		return harness.Contains(output(t, process.Answers("http://"+layout.ProviderMetricsAddress+"/metrics")...), names...)
+		return harness.Contains(c.Fetch(provider.MetricsURL), names...)
 	})
 }
 
@@ -170,11 +165,4 @@ func read(t *testing.T, path string) string {
 	text, err := os.ReadFile(filepath.Join(layout.Checkout, path))
 	harness.Must(t, err)
 	return string(text)
-}
-
-func output(t *testing.T, argv ...string) string {
-	t.Helper()
-	out, err := process.Output(process.Command(t.Context(), argv...))
-	harness.Must(t, err)
-	return strings.TrimSpace(out)
 }

@@ -14,63 +14,66 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-containerregistry/pkg/crane"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/controlplane"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/node"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/product"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness/install"
 )
 
-// withKubelet is set by make test-hosts. This test and the one with no kubelet need the same ports, so a run has one of them.
-var withKubelet = os.Getenv("LAB_KUBELET") != ""
-
-func TestPodUnderAKubeletServesAClaim(t *testing.T) {
-	if !withKubelet {
+func TestPodsUnderAKubeletServeAClaim(t *testing.T) {
+	if os.Getenv("LAB_KUBELET") == "" {
 		t.Skip("make test-hosts runs this test")
 	}
-	providerPackage, configurationPackage := publish(t)
-	c := newCluster(t)
-	c.startNode()
-	const wwwAddress = node.Address + ":8880"
-	serve(t, wwwAddress, http.FileServer(http.Dir(layout.WWW)))
+	install.Run(t, install.Options{Kubelet: true}, func(c *install.Cluster) {
+		packages := c.Publish(layout.Packages)
+		startNode(t, c)
+		const wwwAddress = node.Address + ":8880"
+		c.Serve(wwwAddress, http.FileServer(http.Dir(layout.WWW)))
 
-	c.useHostSocket()
-	c.kubectl("patch", "deploymentruntimeconfig/libvirt-host-socket", "--type=merge", "--patch",
-		`{"spec": {"deploymentTemplate": {"spec": {"template": {"spec": {"nodeName": "`+node.Name+`"}}}}}}`)
-	c.installProvider(providerPackage)
-	c.await("Healthy", "provider/provider-libvirt")
-	c.installConfiguration(configurationPackage)
+		c.AllowHostSocket()
+		// The lab has no scheduler, so each pod names its node.
+		for config, podSpec := range map[string]string{
+			install.HostSocket: "{nodeName: " + node.Name + "}",
+			"default":          "{nodeName: " + node.Name + ", containers: [{name: package-runtime}]}",
+		} {
+			c.Do("patch", "deploymentruntimeconfig", config, "--type=merge", "--patch",
+				"spec: {deploymentTemplate: {spec: {selector: {}, template: {spec: "+podSpec+"}}}}")
+		}
+		c.InstallConfigurationAlone(packages.Configuration)
+		c.ApplyFile(product.DeletionRules)
+		c.Resolve(install.FunctionName, c.Do("get", "pods", "--namespace", install.Namespace,
+			"--selector=pkg.crossplane.io/function", "--output=jsonpath={.items[0].status.podIP}"))
 
-	c.applyExample("platform/00-namespace.yaml")
-	c.apply(localConfig)
-	c.applyExample("platform/host.yaml")
-	c.applyExample("platform/catalogue.yaml")
-	c.apply(strings.Replace(read(t, "examples/platform/tiny.yaml"), layout.WWWAddress, wwwAddress, 1))
-	c.serveClaim()
+		c.ApplyFile("examples/platform/00-namespace.yaml")
+		c.ApplyText(localConfig)
+		c.ApplyFile("examples/platform/host.yaml")
+		c.ApplyFile("examples/platform/catalogue.yaml")
+		c.ApplyText(strings.Replace(read(t, "examples/platform/tiny.yaml"), layout.WWWAddress, wwwAddress, 1))
+		serveClaim(t, c)
 
-	if restarts := c.kubectl("get", "pods", "--namespace=crossplane-system", "--output=jsonpath={..restartCount}"); restarts != "0" {
-		t.Errorf("the restart counts of the pods are %q, want one pod with none", restarts)
-	}
-	status := output(t, "sh", "-c", `for p in /proc/[0-9]*; do [ "$(readlink $p/exe)" != /provider ] || cat $p/status; done`)
-	harness.Must(t, harness.Contains(status, "Uid:\t2000\t2000\t2000\t2000", "CapEff:\t0000000000000000"))
-	logs, err := filepath.Glob(node.PodLogs + "/*/package-runtime/*.log")
-	if err != nil || len(logs) != 1 {
-		t.Fatalf("want the log of one container, have %v: %v", logs, err)
-	}
-	wantNothingForbidden(t, logs[0])
+		if restarts := c.Do("get", "pods", "--namespace", install.Namespace, "--output=jsonpath={..restartCount}"); restarts != "0 0" {
+			t.Errorf("the restart counts of the pods are %q, want two pods with none", restarts)
+		}
+		wantUnprivileged(t, c)
+		logs, err := filepath.Glob(node.PodLogs + "/*provider*/package-runtime/*.log")
+		if err != nil || len(logs) == 0 {
+			t.Fatalf("found no log of the provider: %v", err)
+		}
+		for _, log := range logs {
+			wantNothingForbidden(t, log)
+		}
+	})
 }
 
 // startNode joins a kubelet to the cluster, and requires it to leave the machine's kernel settings as they are.
-func (c *cluster) startNode() {
-	t := c.t
+func startNode(t *testing.T, c *install.Cluster) {
 	t.Helper()
 	before := kernelSettings(t)
-	n := &node.Node{Cluster: c.Cluster, PauseImage: publishPauseImage(t)}
+	n := &node.Node{Cluster: c.Cluster, PauseImage: publishPauseImage(t, c)}
 	t.Cleanup(func() {
 		harness.Must(t, n.Stop(context.WithoutCancel(t.Context())))
 		if diff := cmp.Diff(before, kernelSettings(t)); diff != "" {
@@ -85,7 +88,7 @@ func (c *cluster) startNode() {
 	}
 	harness.Must(t, c.StartPodControllers(t.Context()))
 	// This does kube-proxy's work for the one Service that the provider calls.
-	output(t, "ip", "address", "add", controlplane.ServiceAddress+"/32", "dev", "lo")
+	c.Output("ip", "address", "add", controlplane.ServiceAddress+"/32", "dev", "lo")
 	relay(t, controlplane.ServiceAddress+":443", "127.0.0.1:"+strconv.Itoa(c.BasePort))
 }
 
@@ -101,22 +104,15 @@ func kernelSettings(t *testing.T) map[string]string {
 }
 
 // publishPauseImage builds the image that a kubelet would otherwise fetch from the internet.
-func publishPauseImage(t *testing.T) string {
+func publishPauseImage(t *testing.T, c *install.Cluster) string {
 	t.Helper()
 	dir := harness.Dir(t)
 	gcc := process.Command(t.Context(), "gcc", "-static", "-x", "c", "-o", dir+"/pause", "-")
 	gcc.Stdin = strings.NewReader("#include <unistd.h>\nint main(void) { for (;;) pause(); }\n")
 	_, err := process.Output(gcc)
 	harness.Must(t, err)
-	output(t, "tar", "--create", "--file", dir+"/layer.tar", "--directory", dir, "pause")
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: "amd64", RootFS: v1.RootFS{Type: "layers"}, Config: v1.Config{Entrypoint: []string{"/pause"}},
-	})
-	harness.Must(t, err)
-	image, err = crane.Append(image, dir+"/layer.tar")
-	harness.Must(t, err)
-	reference := registryAddress + "/lab/pause:v1"
-	harness.Must(t, crane.Push(image, reference))
+	reference := layout.RegistryPath + "/pause:v1"
+	c.PushImage(reference, dir+"/pause")
 	return reference
 }
 
