@@ -40,11 +40,11 @@ type NetworkParameters struct {
 	// +optional
 	Mode NetworkMode `json:"mode,omitempty"`
 
-	// Bridge is the name of the network's bridge. libvirt picks one, except in mode bridge, where it names a bridge that the host has.
+	// Bridge is the name of the network's bridge. In mode bridge it is required, and names a bridge that the host has already. Otherwise libvirt picks a name by default.
 	// +optional
 	Bridge LinkName `json:"bridge,omitempty"`
 
-	// ForwardDevice is the host's device that traffic leaves by. Modes nat and route use any by default; macvtap needs it.
+	// ForwardDevice is the host's device through which traffic leaves. Mode macvtap requires it. Modes nat and route use any device by default.
 	// +optional
 	ForwardDevice LinkName `json:"forwardDevice,omitempty"`
 
@@ -71,7 +71,7 @@ type NetworkParameters struct {
 	// +optional
 	DNS *NetworkDNS `json:"dns,omitempty"`
 
-	// Routes tell the host which ranges lie behind a guest.
+	// Routes are static routes on the host, to address ranges that it reaches through a guest.
 	// +optional
 	// +listType=map
 	// +listMapKey=cidr
@@ -84,11 +84,11 @@ type NetworkParameters struct {
 	// +kubebuilder:validation:MaxItems=256
 	DnsmasqOptions []DnsmasqOption `json:"dnsmasqOptions,omitempty"`
 
-	// Autostart starts the network when the host boots. The default is true.
+	// Autostart starts the network when the host boots. The default is true; an adopted network keeps its setting.
 	// +optional
 	Autostart *bool `json:"autostart,omitempty"`
 
-	// XMLPatches change the rendered XML, in order, for what has no field.
+	// XMLPatches change the network's XML, in order. Use them for settings that have no field.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	XMLPatches []XMLPatch `json:"xmlPatches,omitempty"`
@@ -97,14 +97,14 @@ type NetworkParameters struct {
 // NetworkRoute is a static route of the host through a guest.
 // +kubebuilder:validation:XValidation:rule="self.cidr.contains(':') == self.gateway.contains(':')",message="write a route's cidr and gateway in the same family"
 type NetworkRoute struct {
-	// CIDR is the range to reach.
+	// CIDR is the destination range.
 	CIDR CIDR `json:"cidr"`
 
-	// Gateway is the address, inside one of the subnets, that leads there.
+	// Gateway is the next hop. It must be an address in one of the subnets.
 	Gateway IPAddress `json:"gateway"`
 }
 
-// NetworkObservation is the network as the host runs it.
+// NetworkObservation is the network as the host reports it.
 type NetworkObservation struct {
 	// UUID is the network's UUID in libvirt.
 	// +optional
@@ -134,14 +134,14 @@ type NetworkObservation struct {
 	// +kubebuilder:validation:MaxItems=1024
 	Subnets []SubnetObservation `json:"subnets,omitempty"`
 
-	// PendingChanges names the fields in which the network differs from the spec. Under the Observe policy it is a dry run.
+	// PendingChanges names the fields in which the network differs from the spec. For a network that is only observed, they are what adopting it would change.
 	// +optional
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=64
 	PendingChanges []string `json:"pendingChanges,omitempty"`
 }
 
-// SubnetObservation is a subnet as the host runs it.
+// SubnetObservation is a subnet as the host reports it.
 type SubnetObservation struct {
 	// CIDR is the subnet's range.
 	// +kubebuilder:validation:MaxLength=49
@@ -156,7 +156,7 @@ type SubnetObservation struct {
 	DHCP bool `json:"dhcp"`
 }
 
-// NetworkSpec is the wanted state of a Network.
+// NetworkSpec is the desired state of a Network.
 // +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef",message="providerConfigRef is immutable: an object cannot move to another host; create a new resource there"
 // +kubebuilder:validation:XValidation:rule="!('Create' in self.managementPolicies) || 'Update' in self.managementPolicies",message="managementPolicies with Create need Update too: write [Observe, Create, Update]"
 type NetworkSpec struct {
@@ -171,7 +171,7 @@ type NetworkStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 	Binding                    `json:",inline"`
 
-	// AtProvider is the network as the host runs it.
+	// AtProvider is the network as the host reports it.
 	// +optional
 	AtProvider NetworkObservation `json:"atProvider,omitzero"`
 }
@@ -191,7 +191,7 @@ type Network struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec is the wanted state.
+	// Spec is the desired state.
 	Spec NetworkSpec `json:"spec"`
 
 	// Status is the observed state.
@@ -199,7 +199,7 @@ type Network struct {
 	Status NetworkStatus `json:"status,omitzero"`
 }
 
-// GetBinding returns what ties the resource to its network.
+// GetBinding returns the part of status that ties the resource to its network.
 func (n *Network) GetBinding() *Binding { return &n.Status.Binding }
 
 // NetworkList is a list of Networks.

@@ -16,23 +16,29 @@ type Subnet struct {
 	// CIDR is the subnet's range, such as 192.168.100.0/24.
 	CIDR CIDR `json:"cidr"`
 
-	// Gateway is the host's address in the subnet. The default is the first.
+	// Gateway is the host's address in the subnet. The default is the subnet's first usable address.
 	// +optional
 	Gateway IPAddress `json:"gateway,omitempty"`
 
-	// DHCP hands out addresses. By default it is on for the first subnet of each family.
+	// DHCP configures the subnet's DHCP server. By default it is on for the first subnet of each family.
 	// +optional
 	DHCP *SubnetDHCP `json:"dhcp,omitempty"`
 }
 
 // SubnetDHCP configures DHCP in a subnet.
 // +kubebuilder:validation:XValidation:rule="!has(self.enabled) || self.enabled || !(has(self.ranges) || has(self.hosts) || has(self.leaseTime) || has(self.boot))",message="DHCP is not enabled: drop ranges, leaseTime, hosts and boot, or enable it"
+// +kubebuilder:validation:XValidation:rule="!has(self.reservedOnly) || !self.reservedOnly || !has(self.enabled) || self.enabled",message="reservedOnly needs DHCP: drop enabled: false"
+// +kubebuilder:validation:XValidation:rule="!has(self.reservedOnly) || !self.reservedOnly || !(has(self.ranges) || has(self.leaseTime))",message="reservedOnly has no ranges, and libvirt keeps the lease time on a range: drop ranges and leaseTime"
 type SubnetDHCP struct {
-	// Enabled turns DHCP on (the default) or off. Off also removes every reservation in the subnet.
+	// Enabled turns DHCP on (the default) or off. Turning it off also removes every reservation in the subnet.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// Ranges are handed to guests that have no reservation. The default is the upper half of the subnet, up to 65,535 addresses.
+	// ReservedOnly makes DHCP answer only machines that have a reservation, in hosts or through a Domain's addresses. The subnet then has no ranges.
+	// +optional
+	ReservedOnly *bool `json:"reservedOnly,omitempty"`
+
+	// Ranges are the addresses for guests that have no reservation. The default is the upper half of the subnet, up to 65,535 addresses.
 	// +optional
 	// +listType=map
 	// +listMapKey=start
@@ -45,19 +51,19 @@ type SubnetDHCP struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self) >= duration('2m') && duration(self) <= duration('87600h')",message="write a finite lease time from 2m to 87600h, such as 30m or 12h"
 	LeaseTime string `json:"leaseTime,omitempty"`
 
-	// Hosts are reservations for machines that are not Domain resources. A Domain reserves with its interface's addresses.
+	// Hosts are reservations for machines that are not Domain resources. A Domain makes its own, from the addresses of its interfaces.
 	// +optional
 	// +listType=map
 	// +listMapKey=ip
 	// +kubebuilder:validation:MaxItems=1024
 	Hosts []DHCPHost `json:"hosts,omitempty"`
 
-	// Boot offers a file for booting from the network (PXE).
+	// Boot lets guests boot from the network (PXE). It works over IPv4 only.
 	// +optional
 	Boot *DHCPBoot `json:"boot,omitempty"`
 }
 
-// DHCPRange is a run of at most 65,535 addresses.
+// DHCPRange is a range of at most 65,535 addresses.
 type DHCPRange struct {
 	// Start is the first address.
 	Start IPAddress `json:"start"`
@@ -81,36 +87,44 @@ type DHCPHost struct {
 	// +optional
 	DUID DUID `json:"duid,omitempty"`
 
-	// Name is given to the client, and identifies it where there is no mac or duid.
+	// Name is the host name that the client gets. Without mac or duid, the reservation is for the client that sends this name.
 	// +optional
 	Name DHCPName `json:"name,omitempty"`
 }
 
-// DHCPBoot says what a guest boots from the network.
+// DHCPBoot configures network boot (PXE).
+// +kubebuilder:validation:XValidation:rule="has(self.file) || (has(self.tftpRoot) && !has(self.server))",message="write file, the boot program; only tftpRoot can do without it"
 type DHCPBoot struct {
-	// File is the path or URL of the boot program.
+	// File is the boot program: a path on the TFTP server, or a URL.
+	// +optional
 	// +kubebuilder:validation:MaxLength=127
 	// +kubebuilder:validation:XValidation:rule="self.matches('^[-a-zA-Z0-9_./:?=&%+~@]+$') && !self.startsWith('tag:') && !self.startsWith('net:')",message="write a path or URL without spaces, commas or quotes, such as pxelinux.0"
-	File string `json:"file"`
+	File string `json:"file,omitempty"`
 
 	// Server is the IPv4 address of the TFTP server. The default is the gateway.
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="!self.contains(':')",message="write the boot server's IPv4 address"
 	Server IPAddress `json:"server,omitempty"`
+
+	// TFTPRoot is a folder on the host that the gateway serves over TFTP. It must exist, and dnsmasq's user must be able to read it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1000
+	// +kubebuilder:validation:XValidation:rule="self.matches('^/[-a-zA-Z0-9_./+~@]+$')",message="write an absolute path without spaces, commas or quotes, such as /srv/tftp"
+	TFTPRoot string `json:"tftpRoot,omitempty"`
 }
 
 // NetworkDNS configures a network's name server.
 // +kubebuilder:validation:XValidation:rule="!has(self.enabled) || self.enabled || !(has(self.forwarders) || has(self.hosts) || has(self.srv) || has(self.txt))",message="DNS is not enabled: drop forwarders, hosts, srv and txt, or enable it"
 type NetworkDNS struct {
-	// Enabled turns the name server on (the default) or off. Off also removes every record.
+	// Enabled turns the name server on (the default) or off. Turning it off also removes every DNS record.
 	// +optional
 	Enabled *bool `json:"enabled,omitempty"`
 
-	// LocalOnly keeps questions about the network's domain from being forwarded. The default is true.
+	// LocalOnly keeps queries for names in the network's domain from being forwarded. The default is true.
 	// +optional
 	LocalOnly *bool `json:"localOnly,omitempty"`
 
-	// Forwarders answer what the network's own server cannot. The default is the host's resolvers.
+	// Forwarders get the queries that the network's own name server cannot answer. The default is the host's resolvers.
 	// +optional
 	// +kubebuilder:validation:MaxItems=64
 	Forwarders []DNSForwarder `json:"forwarders,omitempty"`
@@ -135,10 +149,10 @@ type NetworkDNS struct {
 	TXT []DNSText `json:"txt,omitempty"`
 }
 
-// DNSForwarder sends questions to another server.
+// DNSForwarder sends queries to another name server.
 // +kubebuilder:validation:XValidation:rule="has(self.address) || has(self.domain)",message="a forwarder needs an address, a domain or both"
 type DNSForwarder struct {
-	// Address is the server. Without it, the domain is answered locally and never forwarded.
+	// Address is the other name server. Without it, queries for the domain are answered locally and never forwarded.
 	// +optional
 	Address IPAddress `json:"address,omitempty"`
 
@@ -188,7 +202,7 @@ type DNSService struct {
 	// +kubebuilder:validation:Maximum=65535
 	Priority int32 `json:"priority,omitempty"`
 
-	// Weight shares clients among targets of equal priority.
+	// Weight divides the clients among targets of equal priority.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=65535

@@ -10,7 +10,7 @@ import (
 // ReasonStorageMissing says that a pool's folder is gone, or is the empty mount point of its storage.
 const ReasonStorageMissing xpv2.ConditionReason = "StorageMissing"
 
-// AnnotationStorageReplaced accepts a Pool's folder as it is, and makes it if it is gone. Each new value acts once.
+// AnnotationStorageReplaced tells a Pool that is StorageMissing to accept its folder as it is, and to create the folder if it is gone. Each new value acts once.
 const AnnotationStorageReplaced = Group + "/storage-replaced"
 
 // PoolType is libvirt's name for a storage backend.
@@ -41,7 +41,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.type) || self.type != 'rbd' || (has(self.source) && has(self.source.name) && has(self.source.hosts) && size(self.source.hosts) > 0)",message="an rbd pool needs monitors and a Ceph pool: write source: {hosts: [{name: mon.example}], name: rbd}"
 // +kubebuilder:validation:XValidation:rule="!has(self.source) || !has(self.source.auth) || (has(self.type) && self.type in ['iscsi', 'rbd'])",message="only iscsi and rbd pools log in: drop source.auth"
 type PoolParameters struct {
-	// Type is the storage backend. A new pool defaults to dir; an adopted one keeps its own.
+	// Type is the storage backend. The default is dir; an adopted pool keeps its type.
 	// +optional
 	Type PoolType `json:"type,omitempty"`
 
@@ -51,23 +51,23 @@ type PoolParameters struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^/[^[:cntrl:]]+$')",message="write an absolute path on one line, such as /var/lib/libvirt/images/team-a"
 	Path string `json:"path,omitempty"`
 
-	// Source is the existing storage that the pool presents. It is never formatted.
+	// Source is the storage behind the pool. It must exist already, because the provider never formats a device.
 	// +optional
 	Source *PoolSource `json:"source,omitempty"`
 
-	// Permissions are those of a dir pool's folder.
+	// Permissions are the mode, owner and group of a dir pool's folder.
 	// +optional
 	Permissions *Permissions `json:"permissions,omitempty"`
 
-	// Autostart starts the pool when the host boots. A new pool defaults to true; an adopted one keeps its own.
+	// Autostart starts the pool when the host boots. The default is true; an adopted pool keeps its setting.
 	// +optional
 	Autostart *bool `json:"autostart,omitempty"`
 
-	// Shared says that other hosts see the same storage, so that their machines and overlays count as users of its volumes. It defaults to true for netfs, rbd and iscsi.
+	// Shared says that other hosts use the same storage. The provider then asks those hosts too before it deletes or grows a volume. The default is true for netfs, rbd and iscsi.
 	// +optional
 	Shared *bool `json:"shared,omitempty"`
 
-	// XMLPatches change the pool's XML in order, for what has no field.
+	// XMLPatches change the pool's XML, in order. Use them for settings that have no field.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -128,7 +128,7 @@ type PoolHost struct {
 	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9:][A-Za-z0-9:._-]*$`
 	Name string `json:"name"`
 
-	// Port defaults to that of the protocol.
+	// Port is the server's port. The default is the protocol's usual one.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=65535
@@ -177,12 +177,12 @@ type PoolObservation struct {
 	// +kubebuilder:validation:MaxLength=32
 	Capacity string `json:"capacity,omitempty"`
 
-	// Allocation is how much of it is taken.
+	// Allocation is how much of the storage is used.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	Allocation string `json:"allocation,omitempty"`
 
-	// Available is how much of it is free.
+	// Available is how much of the storage is free.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
 	Available string `json:"available,omitempty"`
@@ -232,10 +232,10 @@ type Pool struct {
 	Status PoolStatus `json:"status,omitempty"`
 }
 
-// GetBinding returns what ties the resource to its object.
+// GetBinding returns the part of status that ties the resource to its pool.
 func (p *Pool) GetBinding() *Binding { return &p.Status.Binding }
 
-// IsShared is that of the parameters, with the type that the host reports where the spec names none.
+// IsShared says whether other hosts see the pool's storage. If the spec names no type, the type that the host reports decides the default.
 func (p *Pool) IsShared() bool {
 	parameters := p.Spec.ForProvider
 	parameters.Type = cmp.Or(parameters.Type, PoolType(p.Status.AtProvider.Type))

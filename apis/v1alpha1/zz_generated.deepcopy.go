@@ -2008,6 +2008,11 @@ func (in *SubnetDHCP) DeepCopyInto(out *SubnetDHCP) {
 		*out = new(bool)
 		**out = **in
 	}
+	if in.ReservedOnly != nil {
+		in, out := &in.ReservedOnly, &out.ReservedOnly
+		*out = new(bool)
+		**out = **in
+	}
 	if in.Ranges != nil {
 		in, out := &in.Ranges, &out.Ranges
 		*out = make([]DHCPRange, len(*in))

@@ -89,7 +89,7 @@ func (e *external) makePlan() (err error) {
 	if e.declared, err = networkxml.Render(e.Name, e.view.Stored.UUID(), e.cr.Spec.ForProvider, inherited); err == nil {
 		e.plan, err = e.declared.Plan(e.view.Network, last)
 	}
-	if err != nil {
+	if err != nil || e.plan.LacksPlaceholder() {
 		e.WakeOn(e.Networks.Freed(e.Name))
 	}
 	return asState(err)

@@ -28,7 +28,7 @@ func (d *Definition) frameFields() map[string]string {
 		"mtu":               drift.Value(d.root, "mtu/@size"),
 		"domain":            drift.Value(d.root, "domain/@name"),
 		"subnets":           list("ip", drift.By("@address", "@prefix")),
-		"subnets.dhcp.boot": list("ip/dhcp/bootp", drift.By("@file", "@server")),
+		"subnets.dhcp.boot": list("ip/dhcp/bootp", drift.By("@file", "@server")) + "\n" + list("ip/tftp", drift.By("@root")),
 		"dns.enabled":       yesNo(d.dnsEnabled()),
 		"dns.localOnly":     cmp.Or(drift.Value(d.root, "domain/@localOnly"), "no"),
 		"dns.forwarders":    list("dns/forwarder", drift.By("@domain", "@addr")),
@@ -42,12 +42,20 @@ var sectionFields = map[Section]string{
 	SectionDNSHost: "dns.hosts", SectionTXT: "dns.txt", SectionSRV: "dns.srv",
 }
 
+// field names the field of a spec that declares the entry.
+func (e Entry) field() string {
+	if e.isPlaceholder() {
+		return "subnets.dhcp.reservedOnly"
+	}
+	return sectionFields[e.Section]
+}
+
 // Differences names the fields of a spec in which two definitions differ.
 func Differences(a, b *Definition) []string {
 	fields := frameDifferences(a, b)
 	for _, i := range slices.Concat(a.items, b.items) {
-		if a.entries.whole[i.Entry] != b.entries.whole[i.Entry] {
-			fields = append(fields, sectionFields[i.Section])
+		if a.entries.has[i.Entry] != b.entries.has[i.Entry] {
+			fields = append(fields, i.field())
 		}
 	}
 	slices.Sort(fields)
@@ -58,7 +66,7 @@ func Differences(a, b *Definition) []string {
 func (p *Plan) Pending(network Network) []string {
 	fields := slices.Concat(Differences(network.Stored, p.Merged), p.Restart)
 	for _, edit := range p.Edits {
-		fields = append(fields, sectionFields[edit.Entry.Section])
+		fields = append(fields, edit.Entry.field())
 	}
 	slices.Sort(fields)
 	return slices.Compact(fields)
@@ -70,22 +78,22 @@ func frameDifferences(a, b *Definition) []string {
 	return slices.Sorted(maps.Keys(now))
 }
 
-// restartFields blames what has no field on the patches only if those changed: a running network keeps the record
-// that it started with. So nothing that libvirt adds to a running network can cause restart after restart.
+// restartFields names the fields that wait for a restart. It names xmlPatches only if they have changed since the network
+// started, which the record in the live XML tells. Otherwise whatever libvirt adds to a running network would restart it again and again.
 func restartFields(live, merged *Definition, patches string) []string {
 	fields := frameDifferences(live, merged)
 	started := ""
 	if record, err := live.Record(); err == nil && record != nil {
 		started = record.State.Patches
 	}
-	if started != patches && !maps.Equal(live.essence(), merged.essence()) {
+	if started != patches && !maps.Equal(live.comparableFrame(), merged.comparableFrame()) {
 		fields = append(fields, "xmlPatches")
 	}
 	return fields
 }
 
-// essence is the frame without what differs between a running and a stored network by nature.
-func (d *Definition) essence() map[drift.Path]string {
+// comparableFrame is the frame without the parts that always differ between the live and the stored XML.
+func (d *Definition) comparableFrame() map[drift.Path]string {
 	root := d.frame()
 	removeAll(root.SelectElements("metadata"))
 	removeAll(root.FindElements("forward/nat/port[@start='1024'][@end='65535']"))

@@ -30,6 +30,9 @@ type Subnet struct {
 	Prefix  netip.Prefix
 	Gateway netip.Addr
 	DHCP    bool
+	// ReservedOnly means that DHCP has no range here, so it answers only machines with a reservation.
+	ReservedOnly bool
+	Boot         v1alpha1.DHCPBoot
 }
 
 // Parse reads a network's XML.
@@ -41,7 +44,7 @@ func Parse(xml string) (*Definition, error) {
 	return newDefinition(root), nil
 }
 
-// newDefinition takes over the element.
+// newDefinition indexes a network's root element, which the caller must not change afterwards.
 func newDefinition(root *etree.Element) *Definition {
 	d := &Definition{root: root, entries: newEntrySet()}
 	collect := func(section Section, subnet int, elements []*etree.Element) {
@@ -56,10 +59,16 @@ func newDefinition(root *etree.Element) *Definition {
 	}
 	for i, ip := range root.SelectElements("ip") {
 		usePrefix(ip)
-		before := len(d.items)
-		collect(SectionRange, i, ip.FindElements("dhcp/range"))
-		collect(SectionDHCPHost, i, ip.FindElements("dhcp/host"))
-		d.Subnets = append(d.Subnets, Subnet{Prefix: prefixOf(ip), Gateway: parseIP(drift.Value(ip, "@address")), DHCP: len(d.items) > before})
+		ranges, hosts := ip.FindElements("dhcp/range"), ip.FindElements("dhcp/host")
+		collect(SectionRange, i, ranges)
+		collect(SectionDHCPHost, i, hosts)
+		d.Subnets = append(d.Subnets, Subnet{
+			Prefix: prefixOf(ip), Gateway: parseIP(drift.Value(ip, "@address")),
+			DHCP: len(ranges)+len(hosts) > 0, ReservedOnly: len(ranges) == 0 && len(hosts) > 0,
+			Boot: v1alpha1.DHCPBoot{
+				File: drift.Value(ip, "dhcp/bootp/@file"), Server: v1alpha1.IPAddress(drift.Value(ip, "dhcp/bootp/@server")), TFTPRoot: drift.Value(ip, "tftp/@root"),
+			},
+		})
 	}
 	collect(SectionDNSHost, -1, root.FindElements("dns/host"))
 	collect(SectionTXT, -1, root.FindElements("dns/txt"))

@@ -33,7 +33,7 @@ type Entry struct {
 	End  netip.Addr `json:"end,omitzero"`
 	MAC  string     `json:"mac,omitempty"`
 	DUID string     `json:"duid,omitempty"`
-	// Name holds all names of a DNS host, and the service, protocol, domain and target of an SRV record, apart by spaces.
+	// Name holds all names of a DNS host, and the service, protocol, domain and target of an SRV record, separated by spaces.
 	Name string `json:"name,omitempty"`
 	// Value is the rest: a lease time, a text, or port, priority and weight.
 	Value string `json:"value,omitempty"`
@@ -73,14 +73,14 @@ func (e Entry) keys() []Entry {
 	}
 }
 
-// entrySet finds entries whole, and by the keys that they clash on.
+// entrySet indexes entries by their value, and by the keys on which they can clash.
 type entrySet struct {
-	whole map[Entry]bool
+	has   map[Entry]bool
 	byKey map[Entry]Entry
 }
 
 func newEntrySet(entries ...Entry) entrySet {
-	set := entrySet{whole: map[Entry]bool{}, byKey: map[Entry]Entry{}}
+	set := entrySet{has: map[Entry]bool{}, byKey: map[Entry]Entry{}}
 	for _, e := range entries {
 		set.add(e)
 	}
@@ -88,7 +88,7 @@ func newEntrySet(entries ...Entry) entrySet {
 }
 
 func (s entrySet) add(e Entry) {
-	s.whole[e] = true
+	s.has[e] = true
 	for _, key := range e.keys() {
 		s.byKey[key] = e
 	}

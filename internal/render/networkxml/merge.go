@@ -14,7 +14,7 @@ import (
 
 // State is what a network's record remembers.
 type State struct {
-	// Frame is what was last declared, but for the entries.
+	// Frame is the XML that was last declared, without its entries.
 	Frame drift.Baseline `json:"frame"`
 	// Entries are those last declared. Any other entry is a domain's, or was made by hand.
 	Entries []Entry `json:"entries,omitempty"`
@@ -51,7 +51,7 @@ func (n Network) Current() *Definition {
 	return n.Stored
 }
 
-// Plan is the way from a network to its declaration.
+// Plan is the list of changes that make a network match its declaration.
 type Plan struct {
 	// Merged and State are what must be stored, and Define says that they are not yet.
 	Merged *Definition
@@ -73,7 +73,7 @@ func (d *Declaration) Plan(network Network, last *State) (*Plan, error) {
 	if network.Stored == nil {
 		return plan, plan.Merged.checkSubnets()
 	}
-	m := merger{declared: d, adopting: last == nil}
+	m := merger{declared: d, network: network, adopting: last == nil}
 	if last != nil {
 		m.last = *last
 	}
@@ -97,7 +97,7 @@ func (d *Declaration) Plan(network Network, last *State) (*Plan, error) {
 	return plan, plan.Merged.checkSubnets()
 }
 
-// Settle gives the state to record for a definition that libvirt has just stored, and says whether that is news.
+// Settle gives the state to record for a definition that libvirt has just stored, and says whether it differs from the given one.
 func (d *Declaration) Settle(state State, stored *Definition) (State, bool) {
 	before := state.Frame
 	state.Frame = schema.Settle(d.frame(), stored.frame())
@@ -106,6 +106,7 @@ func (d *Declaration) Settle(state State, stored *Definition) (State, bool) {
 
 type merger struct {
 	declared *Declaration
+	network  Network
 	last     State
 	ours     entrySet
 	adopting bool
@@ -127,15 +128,17 @@ func (m merger) fill(root *etree.Element, stored *Definition) (*Definition, erro
 		}
 	}
 	for _, i := range m.declared.items {
-		place(i, frame.sameSubnet(m.declared.Definition, i))
+		if !m.omitsPlaceholder(i) {
+			place(i, frame.sameSubnet(m.declared.Definition, i))
+		}
 	}
 	for _, i := range stored.items {
-		goes, err := m.goes(i, stored)
+		remove, err := m.mustRemove(i, stored)
 		if err != nil {
 			return nil, err
 		}
-		if !goes && !m.declared.entries.whole[i.Entry] {
-			place(i, m.newHome(i, stored, frame))
+		if !remove && !m.declared.entries.has[i.Entry] {
+			place(i, m.subnetAfterMerge(i, stored, frame))
 		}
 	}
 	return newDefinition(root), nil
@@ -149,25 +152,26 @@ func (d *Definition) sameSubnet(other *Definition, i item) int {
 	return d.subnetAt(other.Subnets[i.subnet].Prefix)
 }
 
-// newHome lets a reservation follow its address into a subnet that has grown or shrunk.
-func (m merger) newHome(i item, stored, frame *Definition) int {
-	home := frame.sameSubnet(stored, i)
-	if home < 0 && i.Section == SectionDHCPHost && m.declared.HandsOut(i.IP) {
+// subnetAfterMerge gives the index in frame of a stored entry's subnet. A reservation follows its address into a subnet that has grown or shrunk.
+func (m merger) subnetAfterMerge(i item, stored, frame *Definition) int {
+	subnet := frame.sameSubnet(stored, i)
+	if subnet < 0 && i.Section == SectionDHCPHost && m.declared.HandsOut(i.IP) {
 		return frame.subnetOf(i.IP)
 	}
-	return home
+	return subnet
 }
 
-// goes says whether an entry must make way for the declaration.
-func (m merger) goes(i item, in *Definition) (bool, error) {
-	if m.declared.entries.whole[i.Entry] {
+// mustRemove says whether the declaration requires an entry to be removed.
+func (m merger) mustRemove(i item, in *Definition) (bool, error) {
+	if m.declared.entries.has[i.Entry] {
 		return false, nil
 	}
-	if m.ours.whole[i.Entry] || (i.isDHCP() && slices.Contains(m.declared.withoutDHCP, in.Subnets[i.subnet].Prefix)) {
+	if m.ours.has[i.Entry] || (i.isDHCP() && slices.Contains(m.declared.withoutDHCP, in.Subnets[i.subnet].Prefix)) {
 		return true, nil
 	}
 	if i.Section == SectionRange {
-		return slices.ContainsFunc(m.declared.items, func(other item) bool { return i.overlaps(other.Entry) }), nil
+		overlaps := slices.ContainsFunc(m.declared.items, func(other item) bool { return i.overlaps(other.Entry) })
+		return overlaps || m.declared.hasPlaceholder(in.Subnets[i.subnet].Prefix), nil
 	}
 	wanted, clashes := m.declared.entries.clash(i.Entry)
 	if !clashes {
@@ -229,38 +233,44 @@ func (m merger) fitMode(root *etree.Element, stored *Definition) {
 	}
 }
 
-// editLive leaves alone the DHCP of a subnet that waits for a restart, since guests still depend on it.
+// editLive plans the edits of the running network. It leaves the DHCP of a subnet that waits for a restart, since guests still depend on it.
 func (m merger) editLive(live, merged *Definition) (edits []Edit, retired []Entry, err error) {
 	var last []Edit
 	for _, i := range live.items {
-		goes, err := m.goes(i, live)
+		remove, err := m.mustRemove(i, live)
 		if err != nil {
 			return nil, nil, err
 		}
-		if goes && m.ours.whole[i.Entry] {
+		if remove && m.ours.has[i.Entry] {
 			retired = append(retired, i.Entry)
 		}
 		_, inTheWay := m.declared.entries.clash(i.Entry)
 		switch {
-		case !goes || (i.isDHCP() && merged.sameSubnet(live, i) < 0):
-		// A subnet that had no range for a moment would refuse a guest's renewal.
-		case i.Section == SectionRange && !inTheWay && !slices.Contains(m.declared.withoutDHCP, live.Subnets[i.subnet].Prefix):
+		case !remove || (i.isDHCP() && merged.sameSubnet(live, i) < 0):
+		// These go last. A subnet that had neither for a moment would refuse a guest's renewal.
+		case (i.Section == SectionRange || i.isPlaceholder()) && !inTheWay && !slices.Contains(m.declared.withoutDHCP, live.Subnets[i.subnet].Prefix):
 			last = append(last, i.remove())
 		default:
 			edits = append(edits, i.remove())
 		}
 	}
 	for _, i := range m.declared.items {
+		omitted := m.omitsPlaceholder(i)
 		i.subnet = live.sameSubnet(m.declared.Definition, i)
-		if !live.entries.whole[i.Entry] && live.takes(i, merged) {
-			edits = append(edits, i.add())
+		if omitted || live.entries.has[i.Entry] || !live.acceptsLive(i, merged) {
+			continue
 		}
+		if i.isPlaceholder() && !live.Subnets[i.subnet].DHCP {
+			starter := live.gatewayRange(i.subnet)
+			edits, last = append(edits, starter.add()), append(last, starter.remove())
+		}
+		edits = append(edits, i.add())
 	}
 	return append(edits, last...), retired, nil
 }
 
-// takes says whether the running network can take an entry before its restart.
-func (d *Definition) takes(i item, merged *Definition) bool {
+// acceptsLive says whether an entry can be added to the running network before its restart.
+func (d *Definition) acceptsLive(i item, merged *Definition) bool {
 	if !i.isDHCP() {
 		return d.dnsEnabled() && d.OwnsBridge()
 	}

@@ -12,7 +12,11 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 )
 
-const subnet = "subnets: [{cidr: 10.0.0.0/24}]"
+const (
+	subnet          = "subnets: [{cidr: 10.0.0.0/24}]"
+	reservedOnly    = "subnets: [{cidr: 10.0.0.0/24, dhcp: {reservedOnly: true}}]"
+	placeholderHost = "DHCP host 10.0.0.0 00:00:00:00:00:00"
+)
 
 // edited makes edits as libvirt would, and refuses those that it would.
 func edited(t failer, d *Definition, edits ...Edit) *Definition {
@@ -76,6 +80,23 @@ func TestAChangeIsMadeLiveOrWaitsForARestart(t *testing.T) {
 			from: subnet, to: "subnets: [{cidr: 10.0.0.0/24, dhcp: {enabled: false}}]",
 			edits: []string{"-" + upper, "-" + reserved}, stored: []string{named},
 		},
+		"reservedOnly keeps DHCP on while the range goes": {
+			from: subnet, to: reservedOnly,
+			edits: []string{"+" + placeholderHost, "-" + upper}, stored: []string{placeholderHost, reserved, named},
+		},
+		"a range comes before reservedOnly goes": {
+			from: reservedOnly, to: subnet,
+			edits: []string{"+" + upper, "-" + placeholderHost}, stored: []string{upper, reserved, named},
+		},
+		"reservedOnly makes dnsmasq start serving DHCP": {
+			from: "subnets: [{cidr: 10.0.0.0/24, dhcp: {enabled: false}}]", to: reservedOnly,
+			edits:  []string{"+DHCP range 10.0.0.1 10.0.0.1", "+" + placeholderHost, "-DHCP range 10.0.0.1 10.0.0.1"},
+			stored: []string{placeholderHost, named},
+		},
+		"a TFTP root waits": {
+			from: subnet, to: "subnets: [{cidr: 10.0.0.0/24, dhcp: {boot: {tftpRoot: /srv/tftp}}}]",
+			restart: []string{"subnets.dhcp.boot"}, stored: []string{upper, reserved, named},
+		},
 		"records wait while DNS is off": {
 			from: subnet + ", dns: {enabled: false}", to: subnet + ", dns: {txt: [{name: a, value: b}]}",
 			restart: []string{"dns.enabled"}, stored: []string{upper, reserved, "TXT record a"},
@@ -114,6 +135,26 @@ func TestAdoptionDoesNotReplaceASubnet(t *testing.T) {
 	wantError(t, err, "adopt it with 10.0.0.0/23")
 }
 
+func TestAdoptingAReservedOnlySubnetChangesOnlyWhatTheSpecAsks(t *testing.T) {
+	const host, handMadeRange = "<host mac='m1' ip='10.0.0.4'/>", "<range start='10.0.0.50' end='10.0.0.60'/>"
+	for _, tc := range []struct {
+		dhcp, spec string
+		pending    []string
+	}{
+		{host, subnet, nil},
+		{host, reservedOnly, nil},
+		{host, "subnets: [{cidr: 10.0.0.0/24, dhcp: {reservedOnly: false}}]", []string{"subnets.dhcp.ranges"}},
+		{host + handMadeRange, reservedOnly, []string{"subnets.dhcp.ranges", "subnets.dhcp.reservedOnly"}},
+	} {
+		d := parse(t, "<forward/><ip address='10.0.0.1' prefix='24'><dhcp>"+tc.dhcp+"</dhcp></ip>")
+		declared, err := tryRender(t, tc.spec, d.Inherit())
+		must(t, err)
+		plan, err := declared.Plan(Network{Stored: d, Live: d}, nil)
+		must(t, err)
+		want(t, tc.dhcp+" adopted as "+tc.spec, plan.Pending(Network{Stored: d, Live: d}), tc.pending)
+	}
+}
+
 var anySpec = rapid.Custom(func(t *rapid.T) string {
 	some := func(format string) string {
 		var items []string
@@ -123,8 +164,8 @@ var anySpec = rapid.Custom(func(t *rapid.T) string {
 		}
 		return "[" + strings.Join(items, ",") + "]"
 	}
-	return "subnets: [{cidr: 10.0.0.0/24, dhcp: {leaseTime: " + rapid.SampledFrom([]string{"1h", "2h"}).Draw(t, "lease") +
-		", ranges: " + some("{start: 10.0.0.1%[1]d0, end: 10.0.0.1%[1]d%[2]d}") + ", hosts: " + some("{ip: 10.0.0.1%d, name: h%d}") + "}}]" +
+	ranges := "leaseTime: " + rapid.SampledFrom([]string{"1h", "2h"}).Draw(t, "lease") + ", ranges: " + some("{start: 10.0.0.1%[1]d0, end: 10.0.0.1%[1]d%[2]d}")
+	return "subnets: [{cidr: 10.0.0.0/24, dhcp: {" + rapid.SampledFrom([]string{ranges, ranges, "reservedOnly: true"}).Draw(t, "ranges") + ", hosts: " + some("{ip: 10.0.0.1%d, name: h%d}") + "}}]" +
 		", dns: {hosts: " + some("{ip: 10.0.0.1%d, hostnames: [h%d]}") + ", txt: " + some("{name: t%d, value: v%d}") + "}"
 })
 

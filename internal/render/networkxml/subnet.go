@@ -39,7 +39,7 @@ type InheritedSubnet struct {
 	Ranges  []Entry      `json:"ranges,omitempty"`
 }
 
-// Inherit notes what a spec that says nothing must leave as it is.
+// Inherit returns the values that replace the provider's defaults when the network is adopted.
 func (d *Definition) Inherit() *Inherited {
 	inherited := &Inherited{Mode: d.Mode(), Domain: drift.Value(d.root, "domain/@name"), LocalOnly: drift.Value(d.root, "domain/@localOnly") == "yes"}
 	for _, s := range d.Subnets {
@@ -60,8 +60,8 @@ type subnetSpec struct {
 	inherited InheritedSubnet
 }
 
-// claim ranks the subnets of a family for the one DHCP server that libvirt gives them. Zero wants none.
-func (s subnetSpec) claim() int {
+// dhcpPriority decides which subnet of a family gets DHCP, since libvirt serves only one. Zero means that the subnet must not.
+func (s subnetSpec) dhcpPriority() int {
 	switch {
 	case s.DHCP != nil && ptr.Deref(s.DHCP.Enabled, true):
 		return 3
@@ -89,7 +89,7 @@ func renderSubnets(root *etree.Element, subnets []v1alpha1.Subnet, inherited *In
 				s.inherited = old
 			}
 		}
-		if best, ok := server[family(s.prefix.Addr())]; s.claim() > 0 && (!ok || s.claim() > best.claim()) {
+		if best, ok := server[family(s.prefix.Addr())]; s.dhcpPriority() > 0 && (!ok || s.dhcpPriority() > best.dhcpPriority()) {
 			server[family(s.prefix.Addr())] = s
 		}
 		specs[i] = s
@@ -102,15 +102,15 @@ func renderSubnets(root *etree.Element, subnets []v1alpha1.Subnet, inherited *In
 		ip := addElement(root, "ip", "address", gateway.String(), "prefix", strconv.Itoa(s.prefix.Bits()))
 		if server[family(gateway)].prefix != s.prefix {
 			withoutDHCP = append(withoutDHCP, s.prefix)
-		} else if err := s.renderDHCP(ip.CreateElement("dhcp"), gateway); err != nil {
+		} else if err := s.renderDHCP(ip, gateway); err != nil {
 			return nil, fmt.Errorf("subnets[%s].dhcp: %w", s.CIDR, err)
 		}
 	}
 	return withoutDHCP, nil
 }
 
-func (s subnetSpec) renderDHCP(dhcp *etree.Element, gateway netip.Addr) error {
-	spec := ptr.Deref(s.DHCP, v1alpha1.SubnetDHCP{})
+func (s subnetSpec) renderDHCP(subnet *etree.Element, gateway netip.Addr) error {
+	spec, dhcp := ptr.Deref(s.DHCP, v1alpha1.SubnetDHCP{}), subnet.CreateElement("dhcp")
 	if gateway.Is6() && s.prefix.Bits() < minDHCPv6Bits {
 		return fmt.Errorf("dnsmasq serves DHCPv6 only with a prefix length of %d or more; write a smaller subnet, or enabled: false", minDHCPv6Bits)
 	}
@@ -124,6 +124,9 @@ func (s subnetSpec) renderDHCP(dhcp *etree.Element, gateway netip.Addr) error {
 			addElement(element, "lease", "expiry", r.Value, "unit", "seconds")
 		}
 	}
+	if ptr.Deref(spec.ReservedOnly, false) {
+		dhcp.AddChild(placeholder(s.prefix))
+	}
 	for _, host := range spec.Hosts {
 		ip := parseIP(host.IP)
 		if ip == gateway || !assignable(s.prefix, ip) {
@@ -131,8 +134,12 @@ func (s subnetSpec) renderDHCP(dhcp *etree.Element, gateway netip.Addr) error {
 		}
 		dhcp.AddChild(dhcpHost(ip, string(host.MAC), string(host.DUID), string(host.Name)))
 	}
-	if spec.Boot != nil {
-		addElement(dhcp, "bootp", "file", spec.Boot.File, "server", canonical(spec.Boot.Server))
+	boot := ptr.Deref(spec.Boot, v1alpha1.DHCPBoot{})
+	if boot.File != "" {
+		addElement(dhcp, "bootp", "file", boot.File, "server", canonical(boot.Server))
+	}
+	if boot.TFTPRoot != "" {
+		addElement(subnet, "tftp", "root", boot.TFTPRoot)
 	}
 	return nil
 }
@@ -151,9 +158,11 @@ func (s subnetSpec) ranges(spec v1alpha1.SubnetDHCP) ([]Entry, error) {
 		}
 		ranges = append(ranges, r)
 	}
-	if len(ranges) == 0 && s.inherited.DHCP {
+	switch {
+	case len(ranges) > 0 || ptr.Deref(spec.ReservedOnly, false):
+	case len(s.inherited.Ranges) > 0 || s.inherited.DHCP && spec.ReservedOnly == nil:
 		ranges = slices.Clone(s.inherited.Ranges)
-	} else if len(ranges) == 0 {
+	default:
 		ranges = []Entry{upperHalf(s.prefix)}
 	}
 	if spec.LeaseTime == "" {
@@ -187,7 +196,7 @@ func tooLong(start, end netip.Addr) bool {
 	return new(big.Int).Sub(integer(end), integer(start)).Cmp(big.NewInt(maxRange)) >= 0
 }
 
-// assignable leaves out the address of the subnet itself, and IPv4's broadcast address.
+// assignable says whether a machine can have an address. It cannot have that of the subnet itself, or IPv4's broadcast address.
 func assignable(prefix netip.Prefix, ip netip.Addr) bool {
 	return prefix.Contains(ip) && ip != prefix.Addr() && !lastHost(prefix).Less(ip)
 }
@@ -208,7 +217,7 @@ func integer(ip netip.Addr) *big.Int {
 	return new(big.Int).SetBytes(ip.AsSlice())
 }
 
-// offset must stay inside the address's subnet.
+// offset adds n to an address. The result must be inside the address's subnet.
 func offset(ip netip.Addr, n *big.Int) netip.Addr {
 	sum, _ := netip.AddrFromSlice(new(big.Int).Add(integer(ip), n).FillBytes(ip.AsSlice()))
 	return sum

@@ -63,19 +63,19 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec is the wanted state.
+            description: Spec is the desired state.
             properties:
               forProvider:
                 description: ForProvider describes the network.
                 properties:
                   autostart:
                     description: Autostart starts the network when the host boots.
-                      The default is true.
+                      The default is true; an adopted network keeps its setting.
                     type: boolean
                   bridge:
-                    description: Bridge is the name of the network's bridge. libvirt
-                      picks one, except in mode bridge, where it names a bridge that
-                      the host has.
+                    description: Bridge is the name of the network's bridge. In mode
+                      bridge it is required, and names a bridge that the host has
+                      already. Otherwise libvirt picks a name by default.
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
@@ -88,17 +88,20 @@ spec:
                     properties:
                       enabled:
                         description: Enabled turns the name server on (the default)
-                          or off. Off also removes every record.
+                          or off. Turning it off also removes every DNS record.
                         type: boolean
                       forwarders:
-                        description: Forwarders answer what the network's own server
-                          cannot. The default is the host's resolvers.
+                        description: Forwarders get the queries that the network's
+                          own name server cannot answer. The default is the host's
+                          resolvers.
                         items:
-                          description: DNSForwarder sends questions to another server.
+                          description: DNSForwarder sends queries to another name
+                            server.
                           properties:
                             address:
-                              description: Address is the server. Without it, the
-                                domain is answered locally and never forwarded.
+                              description: Address is the other name server. Without
+                                it, queries for the domain are answered locally and
+                                never forwarded.
                               maxLength: 45
                               type: string
                               x-kubernetes-validations:
@@ -159,7 +162,7 @@ spec:
                         - ip
                         x-kubernetes-list-type: map
                       localOnly:
-                        description: LocalOnly keeps questions about the network's
+                        description: LocalOnly keeps queries for names in the network's
                           domain from being forwarded. The default is true.
                         type: boolean
                       srv:
@@ -217,8 +220,8 @@ spec:
                                   and dots, such as db.example
                                 rule: self.matches('^[-.a-zA-Z0-9_]+$')
                             weight:
-                              description: Weight shares clients among targets of
-                                equal priority.
+                              description: Weight divides the clients among targets
+                                of equal priority.
                               format: int32
                               maximum: 65535
                               minimum: 0
@@ -293,8 +296,9 @@ spec:
                         such as db.example
                       rule: self.matches('^[-.a-zA-Z0-9_]+$')
                   forwardDevice:
-                    description: ForwardDevice is the host's device that traffic leaves
-                      by. Modes nat and route use any by default; macvtap needs it.
+                    description: ForwardDevice is the host's device through which
+                      traffic leaves. Mode macvtap requires it. Modes nat and route
+                      use any device by default.
                     maxLength: 64
                     type: string
                     x-kubernetes-validations:
@@ -320,13 +324,14 @@ spec:
                     minimum: 68
                     type: integer
                   routes:
-                    description: Routes tell the host which ranges lie behind a guest.
+                    description: Routes are static routes on the host, to address
+                      ranges that it reaches through a guest.
                     items:
                       description: NetworkRoute is a static route of the host through
                         a guest.
                       properties:
                         cidr:
-                          description: CIDR is the range to reach.
+                          description: CIDR is the destination range.
                           maxLength: 49
                           type: string
                           x-kubernetes-validations:
@@ -334,8 +339,8 @@ spec:
                               length, such as 192.168.100.0/24 or fd00:1::/64
                             rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                         gateway:
-                          description: Gateway is the address, inside one of the subnets,
-                            that leads there.
+                          description: Gateway is the next hop. It must be an address
+                            in one of the subnets.
                           maxLength: 45
                           type: string
                           x-kubernetes-validations:
@@ -369,16 +374,16 @@ spec:
                               length, such as 192.168.100.0/24 or fd00:1::/64
                             rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                         dhcp:
-                          description: DHCP hands out addresses. By default it is
-                            on for the first subnet of each family.
+                          description: DHCP configures the subnet's DHCP server. By
+                            default it is on for the first subnet of each family.
                           properties:
                             boot:
-                              description: Boot offers a file for booting from the
-                                network (PXE).
+                              description: Boot lets guests boot from the network
+                                (PXE). It works over IPv4 only.
                               properties:
                                 file:
-                                  description: File is the path or URL of the boot
-                                    program.
+                                  description: 'File is the boot program: a path on
+                                    the TFTP server, or a URL.'
                                   maxLength: 127
                                   type: string
                                   x-kubernetes-validations:
@@ -397,17 +402,30 @@ spec:
                                   - message: write an IP address with no prefix length,
                                       such as 192.168.100.4 or fd00::4
                                     rule: isIP(self)
-                              required:
-                              - file
+                                tftpRoot:
+                                  description: TFTPRoot is a folder on the host that
+                                    the gateway serves over TFTP. It must exist, and
+                                    dnsmasq's user must be able to read it.
+                                  maxLength: 1000
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: write an absolute path without spaces,
+                                      commas or quotes, such as /srv/tftp
+                                    rule: self.matches('^/[-a-zA-Z0-9_./+~@]+$')
                               type: object
+                              x-kubernetes-validations:
+                              - message: write file, the boot program; only tftpRoot
+                                  can do without it
+                                rule: has(self.file) || (has(self.tftpRoot) && !has(self.server))
                             enabled:
                               description: Enabled turns DHCP on (the default) or
-                                off. Off also removes every reservation in the subnet.
+                                off. Turning it off also removes every reservation
+                                in the subnet.
                               type: boolean
                             hosts:
                               description: Hosts are reservations for machines that
-                                are not Domain resources. A Domain reserves with its
-                                interface's addresses.
+                                are not Domain resources. A Domain makes its own,
+                                from the addresses of its interfaces.
                               items:
                                 description: DHCPHost reserves an address for one
                                   machine.
@@ -438,8 +456,9 @@ spec:
                                         such as "52:54:00:12:34:56"
                                       rule: self.matches('^[0-9a-fA-F][02468aceACE](:[0-9a-fA-F]{2}){5}$')
                                   name:
-                                    description: Name is given to the client, and
-                                      identifies it where there is no mac or duid.
+                                    description: Name is the host name that the client
+                                      gets. Without mac or duid, the reservation is
+                                      for the client that sends this name.
                                     maxLength: 253
                                     pattern: ^[^.]{1,63}([.][^.]{1,63})*$
                                     type: string
@@ -480,11 +499,11 @@ spec:
                                   duration(self) >= duration('2m') && duration(self)
                                   <= duration('87600h')
                             ranges:
-                              description: Ranges are handed to guests that have no
-                                reservation. The default is the upper half of the
-                                subnet, up to 65,535 addresses.
+                              description: Ranges are the addresses for guests that
+                                have no reservation. The default is the upper half
+                                of the subnet, up to 65,535 addresses.
                               items:
-                                description: DHCPRange is a run of at most 65,535
+                                description: DHCPRange is a range of at most 65,535
                                   addresses.
                                 properties:
                                   end:
@@ -512,15 +531,27 @@ spec:
                               x-kubernetes-list-map-keys:
                               - start
                               x-kubernetes-list-type: map
+                            reservedOnly:
+                              description: ReservedOnly makes DHCP answer only machines
+                                that have a reservation, in hosts or through a Domain's
+                                addresses. The subnet then has no ranges.
+                              type: boolean
                           type: object
                           x-kubernetes-validations:
                           - message: 'DHCP is not enabled: drop ranges, leaseTime,
                               hosts and boot, or enable it'
                             rule: '!has(self.enabled) || self.enabled || !(has(self.ranges)
                               || has(self.hosts) || has(self.leaseTime) || has(self.boot))'
+                          - message: 'reservedOnly needs DHCP: drop enabled: false'
+                            rule: '!has(self.reservedOnly) || !self.reservedOnly ||
+                              !has(self.enabled) || self.enabled'
+                          - message: 'reservedOnly has no ranges, and libvirt keeps
+                              the lease time on a range: drop ranges and leaseTime'
+                            rule: '!has(self.reservedOnly) || !self.reservedOnly ||
+                              !(has(self.ranges) || has(self.leaseTime))'
                         gateway:
                           description: Gateway is the host's address in the subnet.
-                            The default is the first.
+                            The default is the subnet's first usable address.
                           maxLength: 45
                           type: string
                           x-kubernetes-validations:
@@ -564,8 +595,8 @@ spec:
                         == v6 && has(s.dhcp) && (!has(s.dhcp.enabled) || s.dhcp.enabled)).size()
                         <= 1)'
                   xmlPatches:
-                    description: XMLPatches change the rendered XML, in order, for
-                      what has no field.
+                    description: XMLPatches change the network's XML, in order. Use
+                      them for settings that have no field.
                     items:
                       description: XMLPatch changes the rendered libvirt XML, for
                         what has no field. Removing a patch reverts it.
@@ -717,7 +748,7 @@ spec:
                   more, until it is removed and added again.
                 type: boolean
               atProvider:
-                description: AtProvider is the network as the host runs it.
+                description: AtProvider is the network as the host reports it.
                 properties:
                   active:
                     description: Active says whether the network is running.
@@ -736,8 +767,8 @@ spec:
                     type: string
                   pendingChanges:
                     description: PendingChanges names the fields in which the network
-                      differs from the spec. Under the Observe policy it is a dry
-                      run.
+                      differs from the spec. For a network that is only observed,
+                      they are what adopting it would change.
                     items:
                       maxLength: 64
                       type: string
@@ -746,7 +777,7 @@ spec:
                   subnets:
                     description: Subnets are the subnets in effect.
                     items:
-                      description: SubnetObservation is a subnet as the host runs
+                      description: SubnetObservation is a subnet as the host reports
                         it.
                       properties:
                         cidr:

@@ -74,8 +74,8 @@ spec:
                 description: ForProvider describes the pool.
                 properties:
                   autostart:
-                    description: Autostart starts the pool when the host boots. A
-                      new pool defaults to true; an adopted one keeps its own.
+                    description: Autostart starts the pool when the host boots. The
+                      default is true; an adopted pool keeps its setting.
                     type: boolean
                   path:
                     description: Path is the pool's folder or mount point, by default
@@ -87,7 +87,8 @@ spec:
                     - message: write an absolute path on one line, such as /var/lib/libvirt/images/team-a
                       rule: self.matches('^/[^[:cntrl:]]+$')
                   permissions:
-                    description: Permissions are those of a dir pool's folder.
+                    description: Permissions are the mode, owner and group of a dir
+                      pool's folder.
                     properties:
                       group:
                         description: Group is the numeric group ID.
@@ -112,13 +113,13 @@ spec:
                         type: integer
                     type: object
                   shared:
-                    description: Shared says that other hosts see the same storage,
-                      so that their machines and overlays count as users of its volumes.
-                      It defaults to true for netfs, rbd and iscsi.
+                    description: Shared says that other hosts use the same storage.
+                      The provider then asks those hosts too before it deletes or
+                      grows a volume. The default is true for netfs, rbd and iscsi.
                     type: boolean
                   source:
-                    description: Source is the existing storage that the pool presents.
-                      It is never formatted.
+                    description: Source is the storage behind the pool. It must exist
+                      already, because the provider never formats a device.
                     properties:
                       auth:
                         description: Auth is the login to an iSCSI target (CHAP) or
@@ -185,7 +186,8 @@ spec:
                               pattern: ^[A-Za-z0-9:][A-Za-z0-9:._-]*$
                               type: string
                             port:
-                              description: Port defaults to that of the protocol.
+                              description: Port is the server's port. The default
+                                is the protocol's usual one.
                               format: int32
                               maximum: 65535
                               minimum: 1
@@ -204,8 +206,8 @@ spec:
                         type: string
                     type: object
                   type:
-                    description: Type is the storage backend. A new pool defaults
-                      to dir; an adopted one keeps its own.
+                    description: Type is the storage backend. The default is dir;
+                      an adopted pool keeps its type.
                     enum:
                     - dir
                     - fs
@@ -217,8 +219,8 @@ spec:
                     - rbd
                     type: string
                   xmlPatches:
-                    description: XMLPatches change the pool's XML in order, for what
-                      has no field.
+                    description: XMLPatches change the pool's XML, in order. Use them
+                      for settings that have no field.
                     items:
                       description: XMLPatch changes the rendered libvirt XML, for
                         what has no field. Removing a patch reverts it.
@@ -391,7 +393,7 @@ spec:
                 description: AtProvider is the pool as the host reports it.
                 properties:
                   allocation:
-                    description: Allocation is how much of it is taken.
+                    description: Allocation is how much of the storage is used.
                     maxLength: 32
                     type: string
                   autostart:
@@ -399,7 +401,7 @@ spec:
                       boots.
                     type: boolean
                   available:
-                    description: Available is how much of it is free.
+                    description: Available is how much of the storage is free.
                     maxLength: 32
                     type: string
                   capacity:

@@ -79,6 +79,8 @@ func (d *discovery) remedy(f finding) string {
 		return "the running guest does not have this interface yet; if RestartRequired lists it, restart the domain"
 	case f.view != nil && f.view.Live == nil:
 		return fmt.Sprintf("network %q is not running; start it", f.view.Object.Name)
+	case f.noReservation() != "":
+		return f.noReservation()
 	case !f.leased() && slices.ContainsFunc(f.declared(), f.hasAnother):
 		return fmt.Sprintf("the guest agent reports %s instead; set the declared address in the guest, or correct addresses", has)
 	case f.leased() && slices.ContainsFunc(f.declared(), f.hasAnother):
