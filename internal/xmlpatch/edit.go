@@ -72,6 +72,9 @@ func (e *editor) editAttributes(patch v1alpha1.XMLPatch, target path) (int, erro
 }
 
 func (e *editor) editElements(patch v1alpha1.XMLPatch, target path) (int, error) {
+	if patch.Op == v1alpha1.PatchAdd {
+		e.ensureMetadata(patch.Path)
+	}
 	matches := e.find(target.steps)
 	if patch.Op != v1alpha1.PatchAdd && slices.Contains(matches, e.root) {
 		return 0, fmt.Errorf("<%s> itself cannot be replaced or removed; patch its children or attributes", e.root.Tag)
@@ -111,6 +114,15 @@ func (e *editor) editElements(patch v1alpha1.XMLPatch, target path) (int, error)
 		insert(parent, len(parent.Child), fragment)
 	}
 	return matched, nil
+}
+
+// ensureMetadata creates the <metadata> of a domain or network if a path names it. Users see that element on every such
+// object, since it holds the ownership record, but the record is added only after the patches.
+func (e *editor) ensureMetadata(path string) {
+	hasRecord := e.root.Tag == "domain" || e.root.Tag == "network"
+	if hasRecord && path == "/"+e.root.Tag+"/metadata" && e.root.SelectElement("metadata") == nil {
+		e.root.CreateElement("metadata")
+	}
 }
 
 // parentsLacking gives the elements under which Set must add the last step. After // every element would be one, so there it only replaces.

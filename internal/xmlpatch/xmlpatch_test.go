@@ -149,3 +149,14 @@ func TestAnyPatchesKeepTheIdentityAndAFailureChangesNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestMetadataCanBeAddedToBeforeTheRecordIsThere(t *testing.T) {
+	const note = `<a:note xmlns:a="urn:a"/>`
+	for _, root := range []string{"domain", "network"} {
+		add := withXML("Add", "/"+root+"/metadata", note)
+		got, err := xmlpatch.ApplyText("<"+root+"/>", slices.Concat(add, add))
+		if want := "<" + root + "><metadata>" + note + note + "</metadata></" + root + ">"; err != nil || got != want {
+			t.Errorf("got %s (%v), want %s", got, err, want)
+		}
+	}
+}

@@ -80,14 +80,15 @@ func TestPatchesApplyAndRevertAndBadOnesChangeNothing(t *testing.T) {
 				patches: patches{
 					add("/domain/devices", "<watchdog model='i6300esb'/>"),
 					add("/domain", "<qemu:commandline><qemu:arg value='-no-hpet'/></qemu:commandline>"),
+					add("/domain/metadata", "<inventory:team xmlns:inventory='urn:example:inventory'>storage</inventory:team>"),
 					set("/domain/description", "<text> & more"),
 					set("/domain/devices/disk[serial='cidata']/@device", "cdrom"),
-					{Op: v1alpha1.PatchSet, Path: "/domain/devices/disk[serial='cidata']/target", XML: "<target dev='sdz' bus='sata'/>"},
+					{Op: v1alpha1.PatchSet, Path: "/domain/devices/disk[serial='cidata']/target", XML: "<target dev='sdf' bus='sata'/>"},
 					{Op: v1alpha1.PatchRemove, Path: "/domain/devices/rng"},
 					{Op: v1alpha1.PatchRemove, Path: "/domain/devices/sound", Optional: true},
 				},
 				added: []string{
-					"//watchdog[@model='i6300esb']", "/domain/commandline", "/domain[description='<text> & more']",
+					"//watchdog[@model='i6300esb']", "/domain/commandline", "/domain/metadata/team", "/domain[description='<text> & more']",
 					"//disk[@device='cdrom'][serial='cidata']/target[@bus='sata']",
 				},
 				removed: []string{"//rng", "//disk[serial='cidata']/target[@bus='virtio']"},
