@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package firstboot tests first-boot config, XML patches, the import command and the example domains against the lab.
+// Package firstboot tests first-boot config, XML patches and the import command against the lab.
 package firstboot
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/beevik/etree"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
@@ -97,4 +98,13 @@ func records(e *harness.Env, text string) []string {
 		}
 	}
 	return found
+}
+
+func conditioned(t *testing.T, object client.Object) harness.Managed {
+	t.Helper()
+	resource, ok := object.(harness.Managed)
+	if !ok {
+		t.Fatalf("%T is not a managed resource", object)
+	}
+	return resource
 }

@@ -1,117 +1,215 @@
 //go:build e2e
 
-// Package manifests_test applies every manifest that the project shows its users to the real API server.
 package manifests_test
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path"
-	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/beevik/etree"
+	xpresource "github.com/crossplane/crossplane-runtime/v2/pkg/resource"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
-// yamlInMarkdown finds fenced YAML, and here-documents that are fed to kubectl.
-var yamlInMarkdown = []*regexp.Regexp{
-	regexp.MustCompile("(?ms)^ *```ya?ml\n(.*?)^ *```"),
-	regexp.MustCompile(`(?ms)kubectl [^\n]*<<-? ?'?EOF'?\n(.*?)^ *EOF$`),
+// hostCount is how many samples are on a host at a time. Each needs a host to itself, since samples repeat names and subnets.
+const hostCount = 3
+
+// exampleDomains has, for some examples, their domains and what sets the XML of each apart.
+var exampleDomains = map[string]map[string][]string{
+	"examples/domains/ubuntu.yaml":  {"ubuntu": {"//disk[serial='cidata']", "//disk/backingStore/source"}},
+	"examples/domains/flatcar.yaml": {"flatcar": {"//sysinfo/entry[@name='opt/org.flatcar-linux/config']"}},
+	"examples/domains/talos.yaml": {
+		"talos-control":  {"//disk[@device='cdrom']/source", "//os/boot[1][@dev='hd']", "//os/boot[2][@dev='cdrom']"},
+		"talos-worker-1": {"//disk[@device='cdrom']/source"},
+		"talos-worker-2": {"//disk[@device='cdrom']/source"},
+	},
+	"examples/domains/windows-11.yaml": {"windows-11": {
+		"//firmware/feature[@name='secure-boot'][@enabled='yes']", "//tpm/backend[@version='2.0']", "//hyperv/relaxed", "//clock[@offset='localtime']",
+		"//disk[@device='cdrom'][2]", "//graphics[@type='vnc']",
+	}},
+	"examples/domains/gpu-passthrough.yaml": {"gpu": {"//hostdev[@managed='yes'][2]", "//hugepages/page", "//vcpupin[4]", "//numatune", "//kvm/hidden[@state='on']"}},
+	"examples/domains/block-devices.yaml":   {"block-devices": {"//disk[@type='block'][2][wwn]", "//interface[@type='direct']", "//watchdog"}},
 }
 
-func TestEveryManifestIsAccepted(t *testing.T) {
+// neverWanted is what libvirt adds to a domain when a recipe puts a disk in an unfortunate place.
+var neverWanted = []string{"//controller[@type='sata'][@index='1']", "//controller[@model='lsilogic']"}
+
+func TestEverySampleWorksOnARealHost(t *testing.T) {
 	t.Parallel()
-	e := harness.New(t)
-	checkout := os.DirFS(layout.Checkout)
-	for _, root := range []string{"README.md", "docs", "examples"} {
-		applied := 0
-		harness.Must(t, fs.WalkDir(checkout, root, func(file string, _ fs.DirEntry, err error) error {
-			if err != nil {
-				return err
-			}
-			streams, err := yamlIn(checkout, file)
-			for _, stream := range streams {
-				count, err := applyAll(t, e, stream)
-				if err != nil {
-					t.Errorf("%s: %v", file, err)
-				} else if count == 0 && path.Ext(file) == ".yaml" {
-					t.Errorf("%s holds no manifest", file)
-				}
-				applied += count
-			}
-			return err
-		}))
-		if applied == 0 {
-			t.Errorf("found no manifest in %s", root)
+	images, samples := newImageServer(t), findSamples(t)
+	hosts := make(chan *harness.Host, hostCount)
+	for range hostCount {
+		hosts <- harness.NewHost(t, harness.HostOptions{TLS: true})
+	}
+	// A cluster has only one catalogue.
+	var catalogue sync.Mutex
+	for name := range exampleDomains {
+		if !slices.ContainsFunc(samples, func(s sample) bool { return s.name == name }) {
+			t.Errorf("there is no %s", name)
 		}
+	}
+	shared := harness.New(t)
+	for _, s := range samples {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			manifests, err := s.manifests()
+			harness.Must(t, err)
+			for _, m := range manifests {
+				dryRun(t, shared, m.DeepCopy())
+			}
+			manifests = slices.DeleteFunc(manifests, func(m *manifest) bool { return !appliedKinds[m.GetKind()] })
+			if len(manifests) == 0 {
+				return
+			}
+			if slices.ContainsFunc(manifests, needsCatalogue) {
+				catalogue.Lock()
+				t.Cleanup(catalogue.Unlock)
+			}
+			host := <-hosts
+			t.Cleanup(func() { hosts <- host })
+			site := &site{Env: harness.NewOn(t, host), t: t, images: images, samples: samples, sample: s, manifests: manifests}
+			site.prepare()
+			site.apply()
+			site.check()
+		})
 	}
 }
 
-func yamlIn(checkout fs.FS, file string) ([]string, error) {
-	if extension := path.Ext(file); extension != ".yaml" && extension != ".md" {
-		return nil, nil
-	}
-	text, err := fs.ReadFile(checkout, file)
-	if path.Ext(file) == ".yaml" {
-		return []string{string(text)}, err
-	}
-	var streams []string
-	for _, pattern := range yamlInMarkdown {
-		for _, match := range pattern.FindAllSubmatch(text, -1) {
-			streams = append(streams, string(match[1]))
-		}
-	}
-	return streams, err
-}
-
-// applyAll counts the manifests of a stream. A document that names no kind is an excerpt, and need only parse.
-func applyAll(t *testing.T, e *harness.Env, stream string) (int, error) {
+// dryRun asks the API server about a manifest exactly as it is written.
+func dryRun(t *testing.T, e *harness.Env, m *manifest) {
 	t.Helper()
-	count := 0
-	for documents := kubeyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(stream))); ; {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return count, nil
+	namespaced, err := e.Client.IsObjectNamespaced(m)
+	harness.Must(t, err)
+	if namespaced {
+		m.SetNamespace(e.Namespace)
+	}
+	// The API server looks for the name only after it has validated the object.
+	if err := e.Client.Create(t.Context(), m, client.DryRunAll, client.FieldValidation("Strict")); !apierrors.IsAlreadyExists(err) {
+		harness.Must(t, err)
+	}
+}
+
+// site is one sample on one host, in a namespace of its own.
+type site struct {
+	*harness.Env
+
+	t       *testing.T
+	images  *imageServer
+	samples []sample
+	sample  sample
+	// manifests are those of the sample, and then its stand-ins.
+	manifests []*manifest
+	// unstartable has the names of the pools whose storage the lab does not have.
+	unstartable []string
+}
+
+func (s *site) apply() {
+	s.t.Cleanup(s.remove)
+	for _, m := range s.manifests {
+		namespaced, err := s.Client.IsObjectNamespaced(m)
+		harness.Must(s.t, err)
+		if namespaced {
+			m.SetNamespace(s.Namespace)
 		}
-		var value any
-		if err := errors.Join(err, yaml.UnmarshalStrict(document, &value)); err != nil {
-			return count, fmt.Errorf("%w in:\n%s", err, document)
+		s.Create(m)
+	}
+}
+
+// remove leaves the host empty for the next sample. Claims go first, since they would make their resources again.
+func (s *site) remove() {
+	for _, m := range s.manifests {
+		if isClaim(m) {
+			s.Remove(m)
 		}
-		if fields, _ := value.(map[string]any); fields["kind"] != nil {
-			if err := dryRun(t, e, &unstructured.Unstructured{Object: fields}); err != nil {
-				return count, fmt.Errorf("%w in:\n%s", err, document)
-			}
-			count++
+	}
+	for _, object := range s.Resources() {
+		if r, ok := object.(xpresource.Managed); ok && !slices.Contains(r.GetManagementPolicies(), xpv2.ManagementActionAll) {
+			err := s.TryUpdate(r, func() { r.SetManagementPolicies(xpv2.ManagementPolicies{xpv2.ManagementActionAll}) })
+			harness.Must(s.t, client.IgnoreNotFound(err))
+		}
+	}
+	for _, m := range s.manifests {
+		s.Delete(m)
+	}
+}
+
+func (s *site) check() {
+	for _, m := range s.manifests {
+		switch kind := m.GetKind(); {
+		case kind == kindSecret || kind == kindConfigMap || kind == kindCatalogue:
+		case kind == kindPool && slices.Contains(s.unstartable, m.GetName()):
+			s.waitDefined(m)
+		default:
+			s.Eventually(func() error {
+				return s.wantReady(m, func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue })
+			})
+		}
+	}
+	for _, object := range s.Resources() {
+		if domain, ok := object.(*v1alpha1.Domain); ok {
+			s.checkDomain(domain)
+		}
+		if warnings := s.Warnings(object); warnings != nil && !slices.Contains(s.unstartable, object.GetName()) {
+			s.t.Error(strings.Join(warnings, "\n"))
 		}
 	}
 }
 
-// dryRun stores nothing, because manifests name hosts and images outside the lab.
-func dryRun(t *testing.T, e *harness.Env, manifest *unstructured.Unstructured) error {
-	t.Helper()
-	namespaced, err := e.Client.IsObjectNamespaced(manifest)
-	if err != nil {
+// wantReady reads a resource of any kind, and requires its Ready condition to pass a test.
+func (s *site) wantReady(m *manifest, passes func(metav1.Condition) bool) error {
+	if err := s.TryGet(m); err != nil {
 		return err
 	}
-	if namespaced {
-		manifest.SetNamespace(e.Namespace)
+	conditions, _, _ := unstructured.NestedSlice(m.Object, "status", "conditions")
+	for _, condition := range conditions {
+		c := condition.(map[string]any)
+		text := func(key string) string { return fmt.Sprint(c[key]) }
+		if text("type") == "Ready" && passes(metav1.Condition{Status: metav1.ConditionStatus(text("status")), Reason: text("reason"), Message: text("message")}) {
+			return nil
+		}
 	}
-	err = e.Client.Create(t.Context(), manifest, client.DryRunAll, client.FieldValidation("Strict"))
-	// The API server looks for the name only after it has validated the object.
-	if apierrors.IsAlreadyExists(err) {
-		return nil
+	return fmt.Errorf("%s %s has the conditions %v", m.GetKind(), m.GetName(), conditions)
+}
+
+// waitDefined requires that libvirt took a pool's XML, and failed only on its storage or for lack of that storage driver.
+func (s *site) waitDefined(pool *manifest) {
+	s.Eventually(func() error {
+		return s.wantReady(pool, func(c metav1.Condition) bool {
+			return c.Reason == string(v1alpha1.ReasonStartFailed) || strings.Contains(c.Message, "missing backend for pool type")
+		})
+	})
+}
+
+func (s *site) checkDomain(domain *v1alpha1.Domain) {
+	s.WaitReady(domain)
+	if pending := domain.Status.AtProvider.PendingChanges; len(pending) > 0 && !isOnlyObserved(domain.GetManagementPolicies()) {
+		s.t.Errorf("%s has pending changes: %v", domain.Name, pending)
 	}
-	return err
+	xml := s.Virsh("dumpxml", domain.Status.AtProvider.UUID)
+	doc := etree.NewDocument()
+	harness.Must(s.t, doc.ReadFromString(xml))
+	for _, path := range exampleDomains[s.sample.name][domain.Name] {
+		if doc.FindElement(path) == nil {
+			s.t.Errorf("want %s in %s", path, xml)
+		}
+	}
+	for _, path := range neverWanted {
+		if doc.FindElement(path) != nil {
+			s.t.Errorf("want no %s in %s", path, xml)
+		}
+	}
+}
+
+func isOnlyObserved(policies xpv2.ManagementPolicies) bool {
+	return slices.Equal(policies, xpv2.ManagementPolicies{xpv2.ManagementActionObserve})
 }

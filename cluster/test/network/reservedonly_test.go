@@ -46,6 +46,7 @@ func TestOnlyAReservedMachineGetsAnAddressAndBootsOverTFTP(t *testing.T) {
 	e.Create(network)
 	e.WaitReason(network, v1alpha1.ReasonStartFailed, "TFTP directory "+root)
 	harness.Must(t, os.Mkdir(root, 0o755))
+	e.Reconcile(1, network)
 	e.WaitReady(network)
 
 	// The boot script asks this server for a page that is named after the guest's address.
