@@ -11,7 +11,7 @@ import (
 
 const redacted = "(redacted)"
 
-// redact removes from a resource's snapshot all text in which people may write a secret.
+// redact removes from a resource's snapshot the fields in which people may write a secret.
 // It goes by the names of fields, so it holds for any kind that uses the same types.
 func redact(object *structpb.Struct) {
 	for name, value := range object.GetFields() {
