@@ -16,10 +16,10 @@ import (
 )
 
 var (
-	errCall   = errors.New("call failed")
-	importing = notready.Because(v1alpha1.ReasonImporting, "filling")
-	inUse     = notready.Because(v1alpha1.ReasonInUse, "web has it")
-	lost      = notready.Because(v1alpha1.ReasonLost, "gone")
+	errCall      = errors.New("call failed")
+	errImporting = notready.Because(v1alpha1.ReasonImporting, "filling")
+	errInUse     = notready.Because(v1alpha1.ReasonInUse, "web has it")
+	errLost      = notready.Because(v1alpha1.ReasonLost, "gone")
 )
 
 func brief(c xpv2.Condition) string {
@@ -45,21 +45,21 @@ func TestWhyReadyIsWhatItIs(t *testing.T) {
 		"the first Update failed":       {outcome{seen: outdated, mayUpdate: true, failure: errCall}, "False Creating call failed"},
 		"up to date":                    {outcome{seen: settled, mayUpdate: true}, "True Available"},
 		"outdated and only observed":    {outcome{seen: outdated}, "True Available"},
-		"up to date and not usable yet": {outcome{seen: settled, notReady: importing}, "False Importing filling"},
-		"not usable, and Update failed": {outcome{seen: outdated, notReady: importing, failure: errCall}, "False Importing filling"},
+		"up to date and not usable yet": {outcome{seen: settled, notReady: errImporting}, "False Importing filling"},
+		"not usable, and Update failed": {outcome{seen: outdated, notReady: errImporting, failure: errCall}, "False Importing filling"},
 		"an edit is under way":          {outcome{previous: ready, generation: 2, seen: outdated, mayUpdate: true}, "unchanged"},
 		"an edit failed":                {outcome{previous: ready, generation: 2, seen: outdated, mayUpdate: true, failure: errCall}, "False Unavailable call failed"},
 		"Observe failed after an edit":  {outcome{previous: ready, generation: 2, failure: errCall}, "False Unavailable call failed"},
 		"a repair of drift failed":      {outcome{previous: ready, generation: 1, seen: outdated, mayUpdate: true, failure: errCall}, "unchanged"},
-		"Observe failed":                {outcome{previous: ready, generation: 1, notReady: importing, failure: errCall}, "unchanged"},
+		"Observe failed":                {outcome{previous: ready, generation: 1, notReady: errImporting, failure: errCall}, "unchanged"},
 		"the first Observe failed":      {outcome{generation: 1, failure: errCall}, "unchanged"},
-		"recovering":                    {outcome{previous: conditionOf(lost), everReady: true, seen: outdated, mayUpdate: true}, "False Unavailable"},
-		"Observe waits":                 {outcome{previous: ready, generation: 1, waiting: lost}, "False Lost gone"},
-		"a step waits":                  {outcome{seen: outdated, notReady: importing, waiting: lost}, "False Lost gone"},
-		"waiting with no finalizer":     {outcome{previous: ready, generation: 1, waiting: lost, failure: errCall}, "False Lost gone"},
-		"deleting":                      {outcome{previous: ready, deleting: true, seen: settled, notReady: importing}, "False Deleting"},
+		"recovering":                    {outcome{previous: conditionOf(errLost), everReady: true, seen: outdated, mayUpdate: true}, "False Unavailable"},
+		"Observe waits":                 {outcome{previous: ready, generation: 1, waiting: errLost}, "False Lost gone"},
+		"a step waits":                  {outcome{seen: outdated, notReady: errImporting, waiting: errLost}, "False Lost gone"},
+		"waiting with no finalizer":     {outcome{previous: ready, generation: 1, waiting: errLost, failure: errCall}, "False Lost gone"},
+		"deleting":                      {outcome{previous: ready, deleting: true, seen: settled, notReady: errImporting}, "False Deleting"},
 		"deleting failed":               {outcome{previous: ready, deleting: true, failure: errCall}, "False Deleting call failed"},
-		"deleting waits":                {outcome{deleting: true, seen: settled, waiting: inUse}, "False InUse web has it"},
+		"deleting waits":                {outcome{deleting: true, seen: settled, waiting: errInUse}, "False InUse web has it"},
 	} {
 		if got := brief(readyCondition(c.outcome)); got != c.want {
 			t.Errorf("%s: Ready is %q, want %q", name, got, c.want)
@@ -75,13 +75,13 @@ func TestWhySyncedIsWhatItIs(t *testing.T) {
 		want       string
 	}{
 		"settled":                           {outcome{seen: settled}, success, "True ReconcileSuccess"},
-		"on its way":                        {outcome{seen: settled, notReady: importing}, success, "True ReconcileSuccess"},
-		"waiting":                           {outcome{waiting: inUse}, failed, "True ReconcileSuccess"},
-		"waiting for a person":              {outcome{waiting: lost}, failed, "False ReconcileError gone"},
-		"working, but in need of a person":  {outcome{seen: settled, notReady: lost}, success, "False ReconcileError gone"},
-		"a call failed":                     {outcome{seen: settled, notReady: lost, failure: errCall}, failed, "False ReconcileError call failed"},
-		"waiting, and the finalizer failed": {outcome{waiting: inUse, failure: errCall}, failed, "False ReconcileError call failed"},
-		"paused":                            {outcome{previous: conditionOf(lost)}, xpv2.ReconcilePaused(), "False ReconcilePaused"},
+		"on its way":                        {outcome{seen: settled, notReady: errImporting}, success, "True ReconcileSuccess"},
+		"waiting":                           {outcome{waiting: errInUse}, failed, "True ReconcileSuccess"},
+		"waiting for a person":              {outcome{waiting: errLost}, failed, "False ReconcileError gone"},
+		"working, but in need of a person":  {outcome{seen: settled, notReady: errLost}, success, "False ReconcileError gone"},
+		"a call failed":                     {outcome{seen: settled, notReady: errLost, failure: errCall}, failed, "False ReconcileError call failed"},
+		"waiting, and the finalizer failed": {outcome{waiting: errInUse, failure: errCall}, failed, "False ReconcileError call failed"},
+		"paused":                            {outcome{previous: conditionOf(errLost)}, xpv2.ReconcilePaused(), "False ReconcilePaused"},
 	} {
 		pool := &v1alpha1.Pool{}
 		pool.SetConditions(c.crossplane)
