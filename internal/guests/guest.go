@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
@@ -63,6 +64,8 @@ type Guest struct {
 	host       *Host
 	name, uuid string
 	hurry      chan struct{}
+	// agentSilent is true if the last query had no answer. The next one then has a timeout, and needs no ping.
+	agentSilent atomic.Bool
 	// usedAt is under the host's mutex.
 	usedAt time.Time
 
@@ -287,7 +290,14 @@ func (l *agentConn) ask(life context.Context, lane chan struct{}) (sightings []a
 	}
 	ctx, cancel := context.WithTimeout(life, 3*hypervisor.AgentTimeout)
 	defer cancel()
-	if sightings, err = l.conn.AgentAddresses(ctx, l.guest.name, l.guest.uuid); err != nil && !hypervisor.IsRefused(err) {
+	if !l.guest.agentSilent.Load() {
+		err = l.conn.PingAgent(ctx, l.guest.name, l.guest.uuid)
+	}
+	if err == nil {
+		sightings, err = l.conn.AgentAddresses(ctx, l.guest.name, l.guest.uuid)
+	}
+	l.guest.agentSilent.Store(hypervisor.IsAgentSilent(err))
+	if err != nil && !hypervisor.IsRefused(err) {
 		l.conn.Close()
 		l.conn = nil
 	}

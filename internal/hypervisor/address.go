@@ -13,7 +13,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 )
 
-// AgentTimeout is how long libvirt waits for a guest agent. Without one it waits for ever, whatever the client does.
+// AgentTimeout is how long libvirt waits for a guest agent to answer a ping, or to get back in step after it did not answer.
 const AgentTimeout = 5 * time.Second
 
 // Leases lists a network's unexpired DHCP leases.
@@ -30,16 +30,33 @@ func (c *Conn) Leases(ctx context.Context, network *Network) ([]address.Lease, e
 	})
 }
 
-// AgentAddresses asks a domain's guest agent. It can take twice AgentTimeout, so it belongs on a dedicated connection.
+// PingAgent returns an error if a domain's guest agent does not answer. It goes before a query, for which libvirt would wait for ever,
+// holding one of its workers and keeping all other tools from the agent. A ping is the only call with a timeout of its own:
+// the domain's response timeout holds for every tool, and would cut their file system freezes short.
+func (c *Conn) PingAgent(ctx context.Context, name, id string) error {
+	domain, err := addressedDomain(name, id)
+	if err != nil {
+		return err
+	}
+	_, err = read(ctx, c, "QEMUDomainAgentCommand", func(l *libvirt.Libvirt) (libvirt.OptString, error) {
+		return l.QEMUDomainAgentCommand(domain, `{"execute":"guest-ping"}`, int32(AgentTimeout/time.Second), 0)
+	})
+	// An agent that refuses the ping has answered, and a host that forbids it may still allow the query.
+	if IsRefused(err) && !IsAgentSilent(err) && !hasCode(err, libvirt.ErrOperationTimeout) {
+		return nil
+	}
+	return err
+}
+
+// IsAgentSilent reports whether a guest agent gave no answer. libvirt then starts its next query with a handshake that has a timeout.
+func IsAgentSilent(err error) bool {
+	return hasCode(err, libvirt.ErrAgentUnresponsive, libvirt.ErrAgentUnsynced, libvirt.ErrAgentCommandTimeout)
+}
+
+// AgentAddresses asks a domain's guest agent. It can take long, so it belongs on a dedicated connection, after PingAgent.
 func (c *Conn) AgentAddresses(ctx context.Context, name, id string) ([]address.Sighting, error) {
 	domain, err := addressedDomain(name, id)
 	if err != nil {
-		return nil, err
-	}
-	// The timeout is not part of the definition, and is forgotten when the domain stops.
-	if _, err := read(ctx, c, "DomainAgentSetResponseTimeout", func(l *libvirt.Libvirt) (int32, error) {
-		return l.DomainAgentSetResponseTimeout(domain, int32(AgentTimeout/time.Second), 0)
-	}); err != nil {
 		return nil, err
 	}
 	return c.interfaceAddresses(ctx, domain, uint32(libvirt.DomainInterfaceAddressesSrcAgent))
