@@ -35,6 +35,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.machine) || !has(oldSelf.machine) || self.machine.contains('q35') == oldSelf.machine.contains('q35')",message="machine can move to another version of its chipset, not to another chipset: create a new Domain on the same volumes"
 // +kubebuilder:validation:XValidation:rule="!has(self.boot) || !has(self.boot.order) || !has(self.disks) || self.disks.all(d, !has(d.bootOrder))",message="write either boot.order or bootOrder on devices, not both"
 // +kubebuilder:validation:XValidation:rule="!has(self.machine) || !self.machine.contains('q35') || !has(self.disks) || self.disks.all(d, !has(d.bus) || d.bus != 'ide')",message="a q35 machine has no IDE bus: write bus: sata, or machine: pc"
+// +kubebuilder:validation:XValidation:rule="!has(self.cpu) || !has(self.cpu.numaCells) || !(has(self.memory) || has(self.maxMemory)) || !self.cpu.numaCells.all(c, has(c.memory)) || self.cpu.numaCells.map(c, quantity(string(c.memory)).asApproximateFloat()).sum() == quantity(string(has(self.maxMemory) ? self.maxMemory : self.memory)).asApproximateFloat()",message="cpu.numaCells: the cells' memory must add up to maxMemory, or to memory where that is unset; leave it out for an even split"
 type DomainParameters struct {
 	// PowerState is Running (the default), Stopped, or Unmanaged: never started or stopped by the provider.
 	// +optional
@@ -102,7 +103,7 @@ type DomainParameters struct {
 	// +kubebuilder:validation:MaxLength=64
 	Machine string `json:"machine,omitempty"`
 
-	// CPU is the model, topology, features and pinning of the virtual CPUs.
+	// CPU is the model, topology, NUMA cells, features and pinning of the virtual CPUs.
 	// +optional
 	CPU *CPU `json:"cpu,omitempty"`
 
@@ -122,9 +123,13 @@ type DomainParameters struct {
 	// +optional
 	Clock *Clock `json:"clock,omitempty"`
 
-	// Firmware is BIOS or EFI, and Secure Boot.
+	// Firmware is BIOS or EFI, its files, and Secure Boot.
 	// +optional
 	Firmware *Firmware `json:"firmware,omitempty"`
+
+	// SMBIOS are the strings by which the machine identifies itself to its guest, such as its serial number.
+	// +optional
+	SMBIOS *SMBIOS `json:"smbios,omitempty"`
 
 	// TPM adds an emulated TPM. It cannot be removed.
 	// +optional
@@ -138,7 +143,7 @@ type DomainParameters struct {
 	// +optional
 	Boot *Boot `json:"boot,omitempty"`
 
-	// Disks are keyed by name: reordering the list moves no device.
+	// Disks are keyed by name: reordering the list moves no device. List the root disk first.
 	// +optional
 	// +listType=map
 	// +listMapKey=name

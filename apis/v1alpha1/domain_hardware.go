@@ -16,9 +16,17 @@ type CPU struct {
 	// +kubebuilder:validation:MaxLength=128
 	Model string `json:"model,omitempty"`
 
-	// Topology arranges the CPUs. Its product is maxVcpus. The default is one socket.
+	// Topology arranges the CPUs. Its product is maxVcpus. The default is one socket, or one for each NUMA cell.
 	// +optional
 	Topology *CPUTopology `json:"topology,omitempty"`
+
+	// NUMACells are the NUMA nodes that the guest sees, numbered from 0. Cells without cpus and memory, as in [{}, {}], share the machine evenly.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:XValidation:rule="self.all(c, has(c.cpus) == has(self[0].cpus) && has(c.memory) == has(self[0].memory))",message="write cpus for every cell or for none, and memory likewise"
+	NUMACells []NUMACell `json:"numaCells,omitempty"`
 
 	// Features turn single CPU features on or off.
 	// +optional
@@ -57,6 +65,22 @@ type CPUTopology struct {
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=64
 	Threads int32 `json:"threads,omitempty"`
+}
+
+// NUMACell is a NUMA node that a guest sees.
+type NUMACell struct {
+	// CPUs are the cell's virtual CPUs, such as "0-3". Each one up to maxVcpus is in exactly one cell. The default is an even share.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule="self.matches('^[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*$')",message="write numbers and ranges in quotes, such as \"2\" or \"0-3,8\""
+	CPUs string `json:"cpus,omitempty"`
+
+	// Memory is the cell's part of maxMemory. The default is an even share.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi')) && !quantity(string(self)).isGreaterThan(quantity('1Pi'))",message="a cell's memory must be between 1Mi and 1Pi, and a bare number is bytes: write a unit, such as 2Gi"
+	Memory *resource.Quantity `json:"memory,omitempty"`
 }
 
 // CPUFeature turns one CPU feature on or off.
@@ -137,6 +161,9 @@ const (
 // Firmware is what a guest boots with.
 // +kubebuilder:validation:XValidation:rule="!has(self.secureBoot) || !self.secureBoot || (has(self.type) && self.type == 'efi')",message="secureBoot needs type: efi"
 // +kubebuilder:validation:XValidation:rule="!has(self.enrolledKeys) || !self.enrolledKeys || (has(self.secureBoot) && self.secureBoot)",message="enrolledKeys needs secureBoot: true"
+// +kubebuilder:validation:XValidation:rule="!has(self.loader) || has(self.type)",message="loader needs type: write efi or bios"
+// +kubebuilder:validation:XValidation:rule="!has(self.nvramTemplate) || (has(self.loader) && has(self.type) && self.type == 'efi')",message="nvramTemplate needs loader and type: efi"
+// +kubebuilder:validation:XValidation:rule="!has(self.loader) || !has(self.enrolledKeys)",message="with loader, the keys are those of nvramTemplate: leave enrolledKeys out"
 type Firmware struct {
 	// Type is bios or efi. The default is efi on aarch64 and bios elsewhere. It is immutable.
 	// +optional
@@ -150,6 +177,14 @@ type Firmware struct {
 	// EnrolledKeys starts the machine's NVRAM with the vendors' keys, so that Secure Boot is enforced. The default is secureBoot. An existing NVRAM is kept.
 	// +optional
 	EnrolledKeys *bool `json:"enrolledKeys,omitempty"`
+
+	// Loader is the firmware's file on the host, such as /usr/share/OVMF/OVMF_CODE_4M.fd. By default libvirt picks one.
+	// +optional
+	Loader HostPath `json:"loader,omitempty"`
+
+	// NVRAMTemplate is the file on the host that the machine's EFI variables start as a copy of. It must fit the loader. An existing NVRAM is kept.
+	// +optional
+	NVRAMTemplate HostPath `json:"nvramTemplate,omitempty"`
 }
 
 // TPM is an emulated TPM, whose state the host keeps.

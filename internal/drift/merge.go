@@ -126,6 +126,7 @@ type merger struct {
 	changes []Change
 	digests []string // of changes
 	excused []string // the digests of normalised that still apply
+	absent  []Path   // of the changes that found no value
 }
 
 // note records a difference and reports whether it is drift.
@@ -137,6 +138,9 @@ func (m *merger) note(op Op, path Path, want, got string) bool {
 	}
 	m.changes = append(m.changes, Change{Op: op, Path: path})
 	m.digests = append(m.digests, digest)
+	if op != Remove && got == "" {
+		m.absent = append(m.absent, path)
+	}
 	return true
 }
 
@@ -282,4 +286,9 @@ func (s Schema) Missing(declared, stored *etree.Element) []Path {
 		}
 	}
 	return paths
+}
+
+// Absent returns the paths of the declared elements and attributes that the stored XML does not have with any value.
+func (s Schema) Absent(declared, stored *etree.Element) []Path {
+	return s.run(nil, declared, declared, stored).absent
 }

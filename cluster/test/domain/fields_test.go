@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -22,6 +22,8 @@ type edit struct {
 	pending string
 	// xml is what the definition holds after it, or the running domain if the field is live.
 	xml string
+	// reason is why the domain is not Ready after it, for a field that does not show in the XML.
+	reason xpv2.ConditionReason
 }
 
 // props is what the edits refer to.
@@ -65,7 +67,7 @@ func TestEveryFieldChangesAsItsClassSays(t *testing.T) {
 	edits := allEdits(pr)
 	for _, class := range []domainxml.Class{domainxml.Immutable, domainxml.NextBoot, domainxml.Live} {
 		for _, field := range domainxml.Fields {
-			if field.Class != class || provenElsewhere[field.Name] {
+			if field.Class != class || provenBy[field.Name] != nil {
 				continue
 			}
 			passed := t.Run(field.Name, func(t *testing.T) {
@@ -99,8 +101,17 @@ func TestEveryFieldChangesAsItsClassSays(t *testing.T) {
 	same(t, "MAC", status.Interfaces[0].MAC, mac)
 }
 
-// provenElsewhere are the fields whose change needs a restart, a guest's help, a machine without a TPM, or KVM on the host.
-var provenElsewhere = map[string]bool{"powerState": true, "restartToken": true, "tpm": true, "virtType": true, "interfaces.mac": true}
+// provenBy has the tests of the fields whose change needs a restart, a guest's help, or another machine than this one.
+var provenBy = map[string]func(*testing.T){
+	"powerState":             TestThePowerStateIsEnforcedBothWays,
+	"restartToken":           TestThePowerStateIsEnforcedBothWays,
+	"restartPolicy":          TestOnlyTheAutomaticPolicyRestartsForAChange,
+	"shutdownTimeout":        TestAGuestIsForcedOffAfterItsShutdownTimeout,
+	"virtType":               TestTheVirtTypeOfTheSpecOutranksTheConfigs,
+	"tpm":                    TestWhatCannotBePluggedWaitsForARestart,
+	"interfaces.mac":         TestARunningGuestIsChangedInPlace,
+	"firmware.nvramTemplate": TestAMachineStartsWithTheFirmwareThatItNames,
+}
 
 func checkEdit(t *testing.T, e *harness.Env, vm *v1alpha1.Domain, base *spec, field domainxml.Field, ed edit) {
 	t.Helper()
@@ -110,6 +121,9 @@ func checkEdit(t *testing.T, e *harness.Env, vm *v1alpha1.Domain, base *spec, fi
 	case domainxml.Live:
 		e.Update(vm, func() { ed.apply(&vm.Spec.ForProvider) })
 		waitSettled(e, vm)
+		if ed.reason != "" {
+			e.WaitReason(vm, ed.reason)
+		}
 		e.Eventually(func() error {
 			return harness.Contains(e.Virsh("dumpxml", "--security-info", vm.Name)+e.Virsh("dominfo", vm.Name)+e.Virsh("net-dumpxml", e.Name("lan")), ed.xml)
 		})
@@ -153,18 +167,19 @@ func allEdits(pr props) map[string]edit {
 	set := func(xml string, apply func(*spec)) edit { return edit{xml: xml, apply: apply} }
 
 	return map[string]edit{
-		"restartPolicy":   set("running", func(p *spec) { p.RestartPolicy = v1alpha1.RestartAutomatic }),
-		"shutdownTimeout": set("running", func(p *spec) { p.ShutdownTimeout = timeout(time.Millisecond) }),
-		"autostart":       set("Autostart:      disable", func(p *spec) { p.Autostart = new(false) }),
-		"vcpus":           set("CPU(s):         2", func(p *spec) { p.VCPUs = new(int32(2)) }),
-		"maxVcpus":        set(">3</vcpu>", func(p *spec) { p.MaxVCPUs = new(int32(3)) }),
-		"memory":          set(`"to":196608`, func(p *spec) { p.Memory = harness.Quantity("192Mi") }),
-		"maxMemory":       set(">524288<", func(p *spec) { p.MaxMemory = harness.Quantity("512Mi") }),
-		"arch":            set("", func(p *spec) { p.Arch = "aarch64" }),
-		"machine":         set("pc-q35-6.2", func(p *spec) { p.Machine = "pc-q35-6.2" }),
-		"cpu.topology":    set("sockets='2'", func(p *spec) { p.CPU = &v1alpha1.CPU{Topology: &v1alpha1.CPUTopology{Sockets: 2}} }),
+		"autostart":    set("Autostart:      disable", func(p *spec) { p.Autostart = new(false) }),
+		"vcpus":        set("CPU(s):         2", func(p *spec) { p.VCPUs = new(int32(2)) }),
+		"maxVcpus":     set(">3</vcpu>", func(p *spec) { p.MaxVCPUs = new(int32(3)) }),
+		"memory":       set(`"to":196608`, func(p *spec) { p.Memory = harness.Quantity("192Mi") }),
+		"maxMemory":    set(">524288<", func(p *spec) { p.MaxMemory = harness.Quantity("512Mi") }),
+		"arch":         set("", func(p *spec) { p.Arch = "aarch64" }),
+		"machine":      set("pc-q35-6.2", func(p *spec) { p.Machine = "pc-q35-6.2" }),
+		"cpu.topology": set("sockets='2'", func(p *spec) { p.CPU = &v1alpha1.CPU{Topology: &v1alpha1.CPUTopology{Sockets: 2}} }),
 		"cpu.features": set("name='avx'", func(p *spec) {
 			p.CPU = &v1alpha1.CPU{Features: []v1alpha1.CPUFeature{{Name: "avx", Policy: "disable"}}}
+		}),
+		"cpu.numaCells": set("<cell id='1' cpus='1' memory='131072'", func(p *spec) {
+			p.CPU = &v1alpha1.CPU{NUMACells: make([]v1alpha1.NUMACell, 2)}
 		}),
 		"cpu.model":       as("cpu.mode cpu.model", set("Nehalem", func(p *spec) { p.CPU = &v1alpha1.CPU{Model: "Nehalem"} })),
 		"cpu.mode":        set("host-model", func(p *spec) { p.CPU = &v1alpha1.CPU{Mode: "host-model"} }),
@@ -179,12 +194,14 @@ func allEdits(pr props) map[string]edit {
 		"firmware.enrolledKeys": set("enabled='no' name='enrolled-keys'", func(p *spec) { p.Firmware.EnrolledKeys = new(false) }),
 		"firmware.secureBoot": as("firmware.enrolledKeys firmware.secureBoot",
 			set("enabled='no' name='secure-boot'", func(p *spec) { p.Firmware.SecureBoot = nil })),
-		"tpm.version":  set("", func(p *spec) { p.TPM.Version = "1.2" }),
-		"guestAgent":   set("</console>\n    <input", func(p *spec) { p.GuestAgent = &v1alpha1.GuestAgent{Enabled: new(false)} }),
-		"boot.order":   set("dev='network'", func(p *spec) { p.Boot.Order = []v1alpha1.BootDevice{"network", "hd"} }),
-		"boot.kernel":  set("/boot/other", func(p *spec) { p.Boot.Kernel = "/boot/other" }),
-		"boot.initrd":  set("/boot/initrd", func(p *spec) { p.Boot.Initrd = "/boot/initrd" }),
-		"boot.cmdline": set("quiet a=&lt;b&gt;", func(p *spec) { p.Boot.Cmdline = "quiet a=<b>" }),
+		"firmware.loader": as("firmware.enrolledKeys firmware.loader firmware.secureBoot", set(secureLoader, func(p *spec) { p.Firmware.Loader = secureLoader })),
+		"smbios":          set("<entry name='serial'>S-1</entry>", func(p *spec) { p.SMBIOS = &v1alpha1.SMBIOS{System: &v1alpha1.SMBIOSSystem{Serial: "S-1"}} }),
+		"tpm.version":     set("", func(p *spec) { p.TPM.Version = "1.2" }),
+		"guestAgent":      set("</console>\n    <input", func(p *spec) { p.GuestAgent = &v1alpha1.GuestAgent{Enabled: new(false)} }),
+		"boot.order":      set("dev='network'", func(p *spec) { p.Boot.Order = []v1alpha1.BootDevice{"network", "hd"} }),
+		"boot.kernel":     set("/boot/other", func(p *spec) { p.Boot.Kernel = "/boot/other" }),
+		"boot.initrd":     set("/boot/initrd", func(p *spec) { p.Boot.Initrd = "/boot/initrd" }),
+		"boot.cmdline":    set("quiet a=&lt;b&gt;", func(p *spec) { p.Boot.Cmdline = "quiet a=<b>" }),
 
 		"disks.name":           set(string(pr.file), func(p *spec) { p.Disks = append(p.Disks, v1alpha1.Disk{Name: "new", File: pr.file, Format: "raw"}) }),
 		"disks.volumeRef":      source(pr.other.Name, v1alpha1.Disk{VolumeRef: harness.Ref(pr.other)}),
@@ -218,7 +235,7 @@ func allEdits(pr props) map[string]edit {
 		"interfaces.duid": nic("00:03:00:01:52:54:00:00:00:09", func(i *v1alpha1.Interface) {
 			i.Addresses, i.DUID = append(i.Addresses, v1alpha1.IPAddress(pr.subnet.IPv6(9))), "00:03:00:01:52:54:00:00:00:09"
 		}),
-		"interfaces.waitFor":     nic("running", func(i *v1alpha1.Interface) { i.WaitFor = v1alpha1.WaitForAny }),
+		"interfaces.waitFor":     {reason: v1alpha1.ReasonWaitingForAddress, apply: func(p *spec) { p.Interfaces[0].WaitFor = v1alpha1.WaitForAny }},
 		"interfaces.model":       nic("e1000e", func(i *v1alpha1.Interface) { i.Model = "e1000e" }),
 		"interfaces.mtu":         nic("<mtu size='1400'/>", func(i *v1alpha1.Interface) { i.MTU = new(int32(1400)) }),
 		"interfaces.vlan":        as("interfaces[eth0] interfaces[eth0].vlan", link("<tag id='7'/>", v1alpha1.Interface{Bridge: "br9", VLAN: &v1alpha1.VLAN{ID: 7}})),

@@ -189,3 +189,24 @@ func TestASpecThatTheHostCannotCarryOutIsNamed(t *testing.T) {
 		})
 	}
 }
+
+// The lab's config says qemu. The machine is never started under KVM, which may not work here.
+func TestTheVirtTypeOfTheSpecOutranksTheConfigs(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	vm := e.Domain("vm")
+	e.Create(vm)
+	e.WaitReady(vm)
+	harness.Must(t, harness.Contains(definition(e, vm), "<domain type='qemu'"))
+
+	e.Update(vm, func() { vm.Spec.ForProvider.VirtType = "kvm" })
+	if !strings.Contains(e.Virsh("capabilities"), "<domain type='kvm'") {
+		e.WaitReason(vm, v1alpha1.ReasonInvalid, "does not offer virtType kvm")
+		return
+	}
+	waitPending(e, vm, "cpu.mode", "virtType")
+	harness.Must(t, harness.Contains(definition(e, vm), "<domain type='kvm'", "host-passthrough"))
+	change(e, vm, func(p *spec) { p.VirtType = "qemu" })
+	waitSettled(e, vm)
+	harness.Must(t, harness.Contains(definition(e, vm), "<domain type='qemu'"))
+}

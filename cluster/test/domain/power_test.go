@@ -165,3 +165,48 @@ func TestAGuestThatKeepsCrashingIsStartedAfterAPause(t *testing.T) {
 	e.WaitEvent(vm, "GuestCrashed")
 	e.WaitReason(vm, v1alpha1.ReasonStartFailed, "crashed soon after", "starts in a row", "QEMU log")
 }
+
+func TestOnlyTheAutomaticPolicyRestartsForAChange(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	vm := e.Domain("vm")
+	vm.Spec.ForProvider.RestartPolicy = v1alpha1.RestartManual
+	e.Create(vm)
+	e.WaitReady(vm)
+	id := runID(e, vm)
+
+	change(e, vm, func(p *spec) { p.VCPUs = new(int32(2)) })
+	e.Reconcile(2, vm)
+	waitPending(e, vm, "vcpus")
+	same(t, "the domain's ID under Manual", runID(e, vm), id)
+
+	change(e, vm, func(p *spec) { p.RestartPolicy = v1alpha1.RestartAutomatic })
+	waitRestarted(e, vm, id)
+	waitSettled(e, vm)
+	same(t, "vCPUs", vm.Status.AtProvider.VCPUs, 2)
+}
+
+func TestAGuestIsForcedOffAfterItsShutdownTimeout(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	// With no system, the machine never shuts down by itself.
+	vm := e.Domain("vm")
+	e.Create(vm)
+	e.WaitReady(vm)
+	t.Cleanup(func() { e.Update(vm, func() { vm.Spec.ForProvider.ShutdownTimeout = timeout(0) }) })
+
+	asked := time.Now()
+	e.Update(vm, func() {
+		vm.Spec.ForProvider.PowerState, vm.Spec.ForProvider.ShutdownTimeout = v1alpha1.PowerStopped, timeout(time.Hour)
+	})
+	e.WaitReason(vm, xpv2.ReasonUnavailable, "forced off if it takes over 1h0m0s")
+	e.Reconcile(1, vm)
+	same(t, "state within the timeout", e.Virsh("domstate", vm.Name), "running")
+
+	change(e, vm, func(p *spec) { p.ShutdownTimeout = timeout(time.Second) })
+	same(t, "state after the timeout", e.Virsh("domstate", "--reason", vm.Name), "shut off (destroyed)")
+	e.WaitEvent(vm, "ShutdownForced")
+	if took := time.Since(asked); took >= 2*time.Minute {
+		t.Errorf("the guest was forced off after %s, as it would be by default", took)
+	}
+}

@@ -30,6 +30,17 @@ func TestAWrongManifestIsRefusedAtApply(t *testing.T) {
 		"hostDevices: [{name: gpu}]":                           "either pci or usb",
 		"filesystems: [{name: a, source: /a, readOnly: true}]": "driver: 9p",
 
+		"firmware: {loader: /a.fd}":                                       "loader needs type",
+		"firmware: {type: efi, nvramTemplate: /a.fd}":                     "needs loader",
+		"firmware: {type: efi, loader: a.fd}":                             "absolute path",
+		"firmware: {type: efi, loader: /a.fd, enrolledKeys: false}":       "leave enrolledKeys out",
+		"cpu: {numaCells: [{cpus: '0'}, {}]}":                             "every cell or for none",
+		"cpu: {numaCells: [{cpus: all}]}":                                 "numbers and ranges",
+		"cpu: {numaCells: [{memory: 512}]}":                               "write a unit",
+		"memory: 2Gi, cpu: {numaCells: [{memory: 1Gi}, {memory: 512Mi}]}": "must add up",
+		"smbios: {bios: {date: '2024-04-01'}}":                            "month/day/year",
+		"smbios: {system: {serial: ' a'}}":                                "serial",
+
 		"disks: [{name: a}]": "needs a source",
 		"disks: [{name: a, block: /dev/a, volumeRef: {name: a}}]": "one source",
 		"disks: [{name: a, file: /a.img}]":                        "format: qcow2",

@@ -31,8 +31,8 @@ type comparison struct {
 	// redefined are the fields in which the definition differs.
 	redefined []string
 	live      liveplan.Plan
-	// ignored says why libvirt keeps the machine from having the declared memory, if it does.
-	ignored string
+	// dropped is what libvirt did not keep of the last definition.
+	dropped domainxml.Dropped
 
 	// The rest is nil once the machine is settled.
 	declared *domainxml.Declaration
@@ -55,7 +55,7 @@ func (e *external) compare(ctx context.Context) (*comparison, error) {
 	}
 	c, err := e.compareAnew(ctx, in)
 	if err == nil && c.merged == nil && c.live.Idle() {
-		e.memo.inputs, e.memo.settled = inputs, &comparison{state: c.state, moves: c.moves, accepted: c.accepted, writable: c.writable, live: c.live, ignored: c.ignored}
+		e.memo.inputs, e.memo.settled = inputs, &comparison{state: c.state, moves: c.moves, accepted: c.accepted, writable: c.writable, live: c.live, dropped: c.dropped}
 	}
 	return c, err
 }
@@ -93,13 +93,13 @@ func (e *external) compareAnew(ctx context.Context, in domainxml.Input) (*compar
 
 	result, err := declared.Merge(e.state.Baseline, m.defined)
 	if err != nil {
-		return nil, notready.Invalid("the record of domain %q is damaged (%v); remove it from the domain's metadata and adopt the domain", e.Name, err)
+		return nil, notready.Invalid("%v", err)
 	}
 	c.state.Baseline, c.redefined = result.Baseline, c.namer.Names(domainxml.ChangedPaths(result, m.defined))
 	if len(result.Changes) > 0 || m.transient {
 		c.merged = result.Merged
-	} else {
-		c.ignored = declared.IgnoredMemory(m.defined)
+	} else if len(result.Baseline.Normalised) > 0 {
+		c.dropped = declared.Dropped(m.defined, c.namer)
 	}
 	if m.active() {
 		if copied := m.live.FindElement("devices/disk[mirror]"); copied != nil && c.merged != nil {

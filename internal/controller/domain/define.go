@@ -11,7 +11,6 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
-	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
 // nextState is the record as it should be.
@@ -101,11 +100,11 @@ func (e *external) define(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("read the domain's XML: %w", err)
 	}
-	settled := domainxml.Schema.Settle(c.declared.XML, stored)
+	settled, ignored := c.declared.Settle(stored)
 	if settled.Equal(next.Baseline) {
 		return nil
 	}
-	if ignored := domainxml.Schema.Missing(c.declared.XML, stored); len(ignored) > 0 && len(e.spec.XMLPatches) > 0 {
+	if len(ignored) > 0 && len(e.spec.XMLPatches) > 0 {
 		paths := make([]string, len(ignored))
 		for i, path := range ignored {
 			paths[i] = string(path)

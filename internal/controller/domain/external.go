@@ -80,8 +80,8 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 	if err := e.plan(ctx); err != nil {
 		return e.observeBlocked(observation, err)
 	}
-	if e.comparison.ignored != "" {
-		e.SetReady(notready.Because(v1alpha1.ReasonInvalid, "%s", e.comparison.ignored))
+	if dropped := e.comparison.dropped.Message; dropped != "" {
+		e.SetReady(notready.Because(v1alpha1.ReasonInvalid, "%s", dropped))
 	}
 	if e.machine.active() && e.step == none {
 		e.step = e.planRunning()

@@ -37,6 +37,11 @@ func (e *external) resolve(ctx context.Context) (*inputs, error) {
 		Name: e.Name, UUID: e.uuid(), LibvirtVersion: uint64(e.Conn.Facts().LibvirtVersion), Starting: e.step == start,
 		Spec: e.spec, Adopted: e.state.Adopted, Slots: e.slots(), Volumes: map[string]domainxml.Volume{},
 	}}
+	if e.machine == nil {
+		for _, disk := range e.cr.Status.AtProvider.Disks {
+			in.render.LostTargets = append(in.render.LostTargets, disk.Target)
+		}
+	}
 	var err error
 	if in.render.Hardware, err = e.hardware(); err != nil {
 		return nil, notready.Invalid("%v", err)

@@ -14,8 +14,13 @@ import (
 // changeLive makes every planned change that it can, so that one that fails holds up no other.
 func (e *external) changeLive(ctx context.Context) error {
 	var failures []error
+	failed := map[drift.Path]bool{}
 	for _, change := range e.comparison.live.Changes {
+		if failed[change.Needs] {
+			continue
+		}
 		err := e.applyLive(ctx, change)
+		failed[change.Path] = err != nil
 		switch {
 		case e.stateChanged(ctx, err):
 			return nil

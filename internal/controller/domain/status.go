@@ -52,10 +52,7 @@ func (e *external) reportChanges() {
 	c := e.comparison
 	e.nameDisks(c.state.Disks)
 	e.reportMoves(c.state)
-	pending := slices.Concat(c.redefined, c.live.Changing(), c.live.Restart)
-	if c.ignored != "" {
-		pending = append(pending, domainxml.FieldMemory)
-	}
+	pending := slices.Concat(c.redefined, c.live.Changing(), c.live.Restart, c.dropped.Fields)
 	if want := e.wantedAutostart(); want != e.machine.autostart {
 		pending = append(pending, domainxml.FieldAutostart)
 	}

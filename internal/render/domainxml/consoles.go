@@ -9,6 +9,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 )
 
 // consoles declares a serial console as a serial port. libvirt adds a console element that mirrors the first.
@@ -28,7 +29,7 @@ func (r *renderer) consoles() error {
 	for _, console := range consoles {
 		source := &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}}
 		if console.Type == "file" {
-			source = &libvirtxml.DomainChardevSource{File: &libvirtxml.DomainChardevSourceFile{Path: string(console.Path), Append: "on"}}
+			source = &libvirtxml.DomainChardevSource{File: &libvirtxml.DomainChardevSourceFile{Path: string(console.Path), Append: r.appends(console.Path)}}
 		}
 		if console.Target == busVirtio {
 			devices.Consoles = append(devices.Consoles, libvirtxml.DomainConsole{Source: source, Target: &libvirtxml.DomainConsoleTarget{Type: busVirtio}})
@@ -45,4 +46,14 @@ func (r *renderer) consoles() error {
 		devices.Serials = append(devices.Serials, libvirtxml.DomainSerial{Source: source, Target: &libvirtxml.DomainSerialTarget{Port: &port}})
 	}
 	return nil
+}
+
+// appends returns the append attribute of a console's file: on, unless an adopted machine has that file otherwise.
+func (r *renderer) appends(path v1alpha1.HostPath) string {
+	for _, own := range slices.Concat(Devices(r.Defined, "serial"), Devices(r.Defined, "console")) {
+		if r.Adopted && drift.Value(own, "source/@path") == string(path) {
+			return drift.Value(own, "source/@append")
+		}
+	}
+	return "on"
 }

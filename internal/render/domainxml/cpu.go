@@ -48,9 +48,21 @@ func (r *renderer) vcpus() error {
 	return nil
 }
 
+// maxVCPUs returns the number that was declared, or else the machine's.
+func (r *renderer) maxVCPUs() uint {
+	if r.domain.VCPU != nil {
+		return r.domain.VCPU.Value
+	}
+	return VCPUsOf(r.Defined).Max
+}
+
 func (r *renderer) cpu() error {
 	spec := r.cpuSpec()
-	cpu := &libvirtxml.DomainCPU{Mode: spec.Mode, Topology: r.topology(spec.Topology)}
+	topology, err := r.topology(spec)
+	if err != nil {
+		return err
+	}
+	cpu := &libvirtxml.DomainCPU{Mode: spec.Mode, Topology: topology}
 	switch {
 	case spec.Model != "":
 		cpu.Mode, cpu.Model = "custom", &libvirtxml.DomainCPUModel{Value: spec.Model}
@@ -64,10 +76,7 @@ func (r *renderer) cpu() error {
 		r.domain.CPU = cpu
 	}
 
-	limit := VCPUsOf(r.Defined).Max
-	if r.domain.VCPU != nil {
-		limit = r.domain.VCPU.Value
-	}
+	limit := r.maxVCPUs()
 	var pins []libvirtxml.DomainCPUTuneVCPUPin
 	for _, pin := range spec.Pinning {
 		if count(pin.VCPU) >= limit {
@@ -81,16 +90,39 @@ func (r *renderer) cpu() error {
 	return nil
 }
 
-// topology defaults to one socket, because Windows uses only a few.
-func (r *renderer) topology(spec *v1alpha1.CPUTopology) *libvirtxml.DomainCPUTopology {
-	if spec != nil {
-		return &libvirtxml.DomainCPUTopology{Sockets: int(spec.Sockets), Cores: int(spec.Cores), Threads: int(spec.Threads)}
+// topology defaults to one socket, because Windows uses only a few, or to one for each NUMA cell.
+func (r *renderer) topology(spec v1alpha1.CPU) (*libvirtxml.DomainCPUTopology, error) {
+	vcpus, sockets := int(r.maxVCPUs()), max(len(spec.NUMACells), 1)
+	switch t := spec.Topology; {
+	case t != nil:
+		return &libvirtxml.DomainCPUTopology{Sockets: int(t.Sockets), Cores: int(t.Cores), Threads: int(t.Threads)}, nil
+	case r.Adopted:
+		return r.resizedTopology(vcpus)
+	case vcpus%sockets != 0:
+		sockets = 1
 	}
-	if r.domain.VCPU == nil || r.Adopted && find(r.Defined, "cpu/topology") == nil {
-		return nil
+	return &libvirtxml.DomainCPUTopology{Sockets: sockets, Cores: vcpus / sockets, Threads: 1}, nil
+}
+
+// resizedTopology fits an adopted machine's own topology to a number of vCPUs. Sockets and threads stay, and the cores change.
+func (r *renderer) resizedTopology(vcpus int) (*libvirtxml.DomainCPUTopology, error) {
+	if r.domain.VCPU == nil || find(r.Defined, "cpu/topology") == nil {
+		return nil, nil
 	}
-	if r.Adopted && r.domain.VCPU.Value == VCPUsOf(r.Defined).Max {
+	own := func(name string) int { return int(number(r.defined("cpu/topology/@" + name))) }
+	t := &libvirtxml.DomainCPUTopology{Sockets: own("sockets"), Dies: own("dies"), Clusters: own("clusters"), Cores: own("cores"), Threads: own("threads")}
+	has, step := int(VCPUsOf(r.Defined).Max), max(t.Sockets, 1)*max(t.Dies, 1)*max(t.Clusters, 1)*max(t.Threads, 1)
+	switch {
+	case vcpus == has:
 		r.inherited = append(r.inherited, "cpu/topology")
+	case vcpus%step == 0:
+		t.Cores = vcpus / step
+	case t.Sockets == has && find(r.Defined, NUMACells) == nil:
+		// Each vCPU has a socket of its own.
+		t.Sockets = vcpus
+	default:
+		return nil, fmt.Errorf("vcpus: %d vCPUs do not divide among the machine's %d sockets with %d threads in a core; write a multiple of %d, or write cpu.topology",
+			vcpus, t.Sockets, t.Threads, step)
 	}
-	return &libvirtxml.DomainCPUTopology{Sockets: 1, Cores: int(r.domain.VCPU.Value), Threads: 1}
+	return t, nil
 }

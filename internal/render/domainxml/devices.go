@@ -45,7 +45,7 @@ func (r *renderer) devices() error {
 		if err != nil {
 			return err
 		}
-		devices.Hostdevs = append(devices.Hostdevs, hostdev)
+		devices.Hostdevs = append(devices.Hostdevs, r.managedAsBefore(hostdev))
 	}
 	return r.tpm()
 }
@@ -89,11 +89,26 @@ func (r *renderer) filesystem(spec v1alpha1.Filesystem) libvirtxml.DomainFilesys
 	filesystem.AccessMode = "passthrough"
 	filesystem.Driver = &libvirtxml.DomainFilesystemDriver{Type: "virtiofs"}
 	// virtiofsd is a process of its own, which must map the guest's memory.
-	r.memoryBacking().MemoryAccess = &libvirtxml.DomainMemoryAccess{Mode: "shared"}
+	// An adopted machine that has it may share its memory through its NUMA cells.
+	if !r.Adopted || !wasVirtiofs || r.defined("memoryBacking/access/@mode") == "shared" {
+		r.memoryBacking().MemoryAccess = &libvirtxml.DomainMemoryAccess{Mode: "shared"}
+	}
 	if !r.Adopted {
 		r.memoryBacking().MemorySource = &libvirtxml.DomainMemorySource{Type: "memfd"}
 	}
 	return filesystem
+}
+
+// managedAsBefore leaves it to the administrator to detach a device from the host, if an adopted machine has it so.
+func (r *renderer) managedAsBefore(hostdev libvirtxml.DomainHostdev) libvirtxml.DomainHostdev {
+	text, _ := hostdev.Marshal() // If this fails, so does writing the domain.
+	declared, err := drift.Parse(text)
+	for _, own := range Devices(r.Defined, "hostdev") {
+		if err == nil && r.Adopted && hostDeviceKey(own) == hostDeviceKey(declared) {
+			hostdev.Managed = drift.Value(own, "@managed")
+		}
+	}
+	return hostdev
 }
 
 func hostDevice(spec v1alpha1.HostDevice) (libvirtxml.DomainHostdev, error) {
@@ -138,19 +153,6 @@ func addController(devices *etree.Element, kind string, index int, model string)
 	controller.CreateAttr("model", model)
 }
 
-// addSCSIController declares virtio-scsi for SCSI disks, for which libvirt would pick an LSI card that few guests drive.
-// It stays when the last disk goes, so that unplugging one needs no restart.
-func (r *renderer) addSCSIController() bool {
-	const controller = "devices/controller[@type='scsi'][@index='0']"
-	own, devices := find(r.Defined, controller), r.XML.SelectElement("devices")
-	needed := drift.Value(own, "@model") == "virtio-scsi" || own == nil && r.XML.FindElement("devices/disk/target[@bus='scsi']") != nil
-	if !needed || devices == nil || r.XML.FindElement(controller) != nil {
-		return false
-	}
-	addController(devices, busSCSI, 0, "virtio-scsi")
-	return true
-}
-
 // sparePorts is how many devices can be hot-plugged on a PCI Express machine between two boots.
 const sparePorts = 8
 
@@ -158,6 +160,8 @@ const sparePorts = 8
 // nothing can be hot-plugged. They are not declared: like the ports that libvirt adds, they are the machine's.
 func (d *Declaration) Initial() *etree.Element {
 	domain := d.XML.Copy()
+	d.putRootFirst(domain)
+	d.connectDrives(domain)
 	devices := domain.SelectElement("devices")
 	machine := chipset(drift.Value(domain, "os/type/@machine"))
 	if machine != chipsetQ35 && machine != chipsetVirt || devices == nil || devices.FindElement("controller[@type='pci']") != nil {

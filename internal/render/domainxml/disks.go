@@ -128,7 +128,6 @@ func (r *renderer) disk(d *disk) (libvirtxml.DomainDisk, error) {
 		r.byPath[d.source()] = true
 	}
 
-	format := cmp.Or(spec.Format, d.content.Format, formatRaw)
 	rendered := libvirtxml.DomainDisk{
 		Device: d.device, Source: d.content.Source, BackingStore: d.content.BackingStore, Auth: d.content.Auth,
 		Target: &libvirtxml.DomainDiskTarget{Dev: d.target, Bus: d.bus},
@@ -137,14 +136,8 @@ func (r *renderer) disk(d *disk) (libvirtxml.DomainDisk, error) {
 	if keepSource {
 		rendered.Source, rendered.BackingStore, rendered.Auth = sourceOfType(drift.Value(d.own, "@type")), nil, nil
 		r.inherited = append(r.inherited, at+"/source", at+"/backingStore", at+"/auth")
-		if spec.Format == "" || !d.uses(d.own) {
-			format = cmp.Or(drift.Value(d.own, "driver/@type"), format)
-		}
 	}
-	if format == formatISO {
-		format = formatRaw
-	}
-	rendered.Driver = &libvirtxml.DomainDiskDriver{Name: "qemu", Type: format, Cache: spec.Cache, IO: spec.IO, Discard: spec.Discard}
+	rendered.Driver = r.driver(d, keepSource)
 	if spec.BootOrder != nil {
 		rendered.Boot = &libvirtxml.DomainDeviceBoot{Order: count(*spec.BootOrder)}
 	}
@@ -161,6 +154,28 @@ func (r *renderer) disk(d *disk) (libvirtxml.DomainDisk, error) {
 		r.absent = append(r.absent, at+"/shareable")
 	}
 	return rendered, nil
+}
+
+// driver tells QEMU the disk's format. A disk whose content stays as the machine has it keeps its format too, even if it
+// names none: QEMU then opens it as raw, and libvirt's guess from the content would let the guest choose.
+func (r *renderer) driver(d *disk, keepSource bool) *libvirtxml.DomainDiskDriver {
+	driver := &libvirtxml.DomainDiskDriver{Name: "qemu", Type: cmp.Or(d.spec.Format, d.content.Format, formatRaw), Cache: d.spec.Cache, IO: d.spec.IO, Discard: d.spec.Discard}
+	if driver.Type == formatISO {
+		driver.Type = formatRaw
+	}
+	own := drift.Value(d.own, "driver/@type")
+	staysEmpty := r.Adopted && d.own != nil && d.content.Source == nil && SourceOf(d.own) == "" && d.spec.Format == ""
+	if staysEmpty || keepSource && (d.spec.Format == "" || !d.uses(d.own) || own == "" && driver.Type == formatRaw) {
+		driver.Name, driver.Type = drift.Value(d.own, "driver/@name"), own
+	}
+	// The same holds on its way to another bus.
+	if i := slices.IndexFunc(Devices(r.Defined, TagDisk), d.uses); i >= 0 && r.Adopted && d.own == nil && d.spec.Format == "" {
+		driver.Type = cmp.Or(drift.Value(Devices(r.Defined, TagDisk)[i], "driver/@type"), formatRaw)
+	}
+	if *driver == (libvirtxml.DomainDiskDriver{}) {
+		return nil
+	}
+	return driver
 }
 
 // keepsSource reports whether the machine's own source stands for the one in the spec.

@@ -36,9 +36,14 @@ const (
 	FieldMemory     = "memory"
 	FieldPatches    = "xmlPatches"
 
-	fieldMaxVCPUs  = "maxVcpus"
-	fieldMaxMemory = "maxMemory"
-	fieldTopology  = "cpu.topology"
+	fieldMaxVCPUs      = "maxVcpus"
+	fieldMaxMemory     = "maxMemory"
+	fieldTopology      = "cpu.topology"
+	fieldNUMACells     = "cpu.numaCells"
+	fieldSecureBoot    = "firmware.secureBoot"
+	fieldLoader        = "firmware.loader"
+	fieldNVRAMTemplate = "firmware.nvramTemplate"
+	fieldSMBIOS        = "smbios"
 )
 
 // Fields classes every field of a Domain. Where the XML of two overlaps, the earlier one names the change.
@@ -56,6 +61,7 @@ var Fields = []Field{
 	field("arch", Immutable, "os/type/@arch"),
 	field("machine", NextBoot, "os/type"),
 	field(fieldTopology, NextBoot, "cpu/topology"),
+	field(fieldNUMACells, NextBoot, "cpu/numa"),
 	field("cpu.features", NextBoot, "cpu/feature"),
 	field("cpu.model", NextBoot, "cpu/model"),
 	field("cpu.mode", NextBoot, "cpu/@mode", "cpu/@match", "cpu/@check", "cpu/@migratable"),
@@ -65,9 +71,12 @@ var Fields = []Field{
 	field("features.hyperv", NextBoot, "features/hyperv", "clock/timer[hypervclock]"),
 	field("features.kvmHidden", NextBoot, "features/kvm"),
 	field("clock", NextBoot, "clock"),
-	field("firmware.type", Immutable, "os/@firmware"),
+	field("firmware.type", Immutable),
 	field("firmware.enrolledKeys", NextBoot, "os/firmware/feature[enrolled-keys]"),
-	field("firmware.secureBoot", NextBoot, "os/firmware", "os/loader", "os/nvram", "features/smm"),
+	field(fieldSecureBoot, NextBoot, "os/firmware", "os/loader/@secure", "features/smm"),
+	field(fieldLoader, NextBoot, "os/loader", "os/@firmware"),
+	field(fieldNVRAMTemplate, NextBoot, "os/nvram"),
+	field(fieldSMBIOS, NextBoot, "sysinfo[smbios]", "os/smbios"),
 	field("tpm", NextBoot, "devices/tpm"),
 	field("tpm.version", Immutable),
 	field("guestAgent", NextBoot, "devices/channel["+agentChannelName+"]"),

@@ -3,7 +3,6 @@ package domainxml
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/beevik/etree"
@@ -12,6 +11,9 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 )
+
+// MemoryRounding, in KiB, is the multiple to which libvirt rounds memory up at a start.
+const MemoryRounding = 1024
 
 // Size is how much a machine has of something, and how much it can get without a restart.
 type Size struct{ Current, Max uint }
@@ -58,7 +60,7 @@ func (r *renderer) memory() error {
 	}
 	if numa := r.Spec.NUMA; numa != nil {
 		r.domain.NUMATune = &libvirtxml.DomainNUMATune{
-			Memory: &libvirtxml.DomainNUMATuneMemory{Mode: cmp.Or(numa.Mode, "strict"), Nodeset: string(numa.Nodeset)},
+			Memory: &libvirtxml.DomainNUMATuneMemory{Mode: cmp.Or(numa.Mode, r.adopted("numatune/memory/@mode"), "strict"), Nodeset: string(numa.Nodeset)},
 		}
 	}
 	if hugepages := r.Spec.Hugepages; hugepages != nil {
@@ -69,18 +71,6 @@ func (r *renderer) memory() error {
 		r.memoryBacking().MemoryHugePages = pages
 	}
 	return nil
-}
-
-// IgnoredMemory explains why a domain that libvirt has stored has other memory than was declared, or gives "".
-// With NUMA cells, libvirt takes their sum for the size and drops the declared one without an error.
-func (d *Declaration) IgnoredMemory(stored *etree.Element) string {
-	const rounding = 1024
-	want, has := MemoryOf(d.XML), MemoryOf(stored)
-	if find(stored, "cpu/numa/cell") == nil || want.Max <= has.Max+rounding {
-		return ""
-	}
-	return fmt.Sprintf("memory: the machine has NUMA cells of %s in all, so libvirt does not give it %s; raise the cells with xmlPatches or virsh edit, or declare no more than they have",
-		Quantity(has.Max), Quantity(want.Max))
 }
 
 func (r *renderer) memoryBacking() *libvirtxml.DomainMemoryBacking {

@@ -1,6 +1,8 @@
 package domainxml
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -134,17 +136,55 @@ func DeviceOf(path drift.Path) (device, part drift.Path) {
 	return device, part
 }
 
-// Merge makes the declaration hold in a copy of a defined domain.
+// adoptedRules keep what an adopted machine had before its spec named it, and cannot do without.
+var adoptedRules = drift.Schema{"/domain/cpu/topology": {Keep: true}, "/domain/os/loader": {Keep: true}, "/domain/os/nvram": {Keep: true}}
+
+func extraRules(in Input) (rules []drift.Schema) {
+	if in.Adopted {
+		rules = append(rules, adoptedRules)
+	}
+	if in.Spec.SMBIOS != nil {
+		rules = append(rules, smbiosRules)
+	}
+	return rules
+}
+
+// rules returns the schema by which this declaration merges.
+func (d *Declaration) rules() drift.Schema {
+	rules := maps.Clone(Schema)
+	for _, extra := range d.extraRules {
+		maps.Copy(rules, extra)
+	}
+	return rules
+}
+
+// Merge makes the declaration hold in a copy of a defined domain. Its errors are worded for the author of the spec.
 func (d *Declaration) Merge(last drift.Baseline, defined *etree.Element) (drift.Result, error) {
-	result, err := Schema.Merge(last, d.XML, defined)
+	result, err := d.rules().Merge(last, d.XML, defined)
 	if err != nil {
-		return result, err
+		return result, fmt.Errorf("the record of domain %q is damaged (%w); remove it from the domain's metadata and adopt the domain", drift.Value(defined, "name"), err)
 	}
 	for _, path := range d.absent {
 		result.Changes = append(result.Changes, d.removeAbsent(result.Merged, path)...)
 	}
+	d.carryBootOrders(defined, result.Merged)
 	d.removeContradictions(result)
-	return result, nil
+	// The rest follows from a change and is none by itself, so a machine that is as declared is left alone.
+	if len(result.Changes) == 0 {
+		return result, nil
+	}
+	d.putRootFirst(result.Merged)
+	d.connectDrives(result.Merged)
+	return result, d.resizeCells(defined, result.Merged)
+}
+
+// Settle returns the baseline of the domain as libvirt stored it just now, and the declared elements that it does not have.
+func (d *Declaration) Settle(stored *etree.Element) (drift.Baseline, []drift.Path) {
+	baseline := d.rules().Settle(d.XML, stored)
+	if len(baseline.Normalised) == 0 {
+		return baseline, nil
+	}
+	return baseline, d.rules().Missing(d.XML, stored)
 }
 
 // AsStarted undoes what libvirt rewrote at the start, in the XML of a running domain that has lost its definition.
@@ -215,6 +255,10 @@ func (d *Declaration) removeContradictions(result drift.Result) {
 	} else if merged.FindElement(bootByDevice) != nil {
 		removeAll(merged, bootByClass)
 	}
+	// libvirt completes a list of vCPUs, and refuses what is left of it without the declared ones.
+	if changed("/domain/vcpus") && d.XML.SelectElement("vcpus") == nil {
+		removeAll(merged, "vcpus")
+	}
 	if changed(DevicesPath + "serial") {
 		removeAll(merged, "devices/console/target[@type='serial']/..")
 	}
@@ -223,7 +267,10 @@ func (d *Declaration) removeContradictions(result drift.Result) {
 			removeAll(merged, "devices/"+path)
 		}
 	}
-	if nvram := merged.FindElement("os/nvram"); nvram != nil && changed("/domain/os/firmware") {
+	if drift.Value(d.XML, "os/loader") != "" && drift.Value(d.XML, "os/@firmware") == "" && changed("/domain/os/loader", "/domain/os/nvram") {
+		stopPickingFirmware(merged)
+	}
+	if nvram := merged.FindElement("os/nvram"); nvram != nil && changed("/domain/os/firmware") && drift.Value(d.XML, "os/nvram/@template") == "" {
 		nvram.RemoveAttr("template")
 	}
 }

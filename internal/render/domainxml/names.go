@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/beevik/etree"
+	"k8s.io/utils/ptr"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/bootconfig"
@@ -52,12 +53,18 @@ type Namer struct {
 	Devices map[drift.Path]string
 	// Implied maps a field that the spec leaves out to the one that it follows, as maxMemory follows memory.
 	Implied map[string]string
+	// CellsFollowSize is true if the machine has NUMA cells that nothing declares.
+	CellsFollowSize bool
 }
+
+// cellParts are the fields that the attributes of such cells follow.
+var cellParts = map[string]string{"@memory": fieldMaxMemory, "@cpus": fieldMaxVCPUs}
 
 // NewNamer returns the Namer of a declaration. It also knows the devices that the spec has just given up,
 // from the input's definition and slots, and from the interfaces, of which the later ones count.
 func NewNamer(in Input, declared *Declaration, interfaces []nicxml.Identity) Namer {
 	n := Namer{Devices: map[drift.Path]string{}, Implied: impliedFields(in.Spec)}
+	n.CellsFollowSize = find(in.Defined, NUMACells) != nil && find(declared.XML, NUMACells) == nil
 	for _, disk := range slices.Concat(Devices(declared.XML, TagDisk), Devices(in.Defined, TagDisk)) {
 		if field := FirstBootField(Target(disk)); field != "" {
 			n.Devices[DevicePath(disk)] = field
@@ -67,6 +74,9 @@ func NewNamer(in Input, declared *Declaration, interfaces []nicxml.Identity) Nam
 		for name, slot := range slots {
 			n.Devices[KeyedDevicePath(TagDisk, slot.Target)] = "disks[" + name + "]"
 		}
+	}
+	if scsi := disksOn(declared.XML, busSCSI); len(scsi) > 0 && !declared.patched {
+		n.Devices[FirstSCSIController] = n.Name(DevicePath(scsi[0]))
 	}
 	for _, identity := range interfaces {
 		n.Devices[KeyedDevicePath(TagInterface, identity.MAC)] = "interfaces[" + identity.Name + "]"
@@ -87,8 +97,23 @@ func impliedFields(spec *v1alpha1.DomainParameters) map[string]string {
 	if spec.MaxVCPUs == nil {
 		implied[fieldMaxVCPUs] = FieldVCPUs
 	}
-	if spec.CPU == nil || spec.CPU.Topology == nil {
+	cpu := ptr.Deref(spec.CPU, v1alpha1.CPU{})
+	switch {
+	case cpu.Topology != nil:
+	case cpu.NUMACells != nil:
+		implied[fieldTopology] = fieldNUMACells
+	default:
 		implied[fieldTopology] = cmp.Or(implied[fieldMaxVCPUs], fieldMaxVCPUs)
+	}
+	if len(spec.XMLPatches) > 0 && spec.SMBIOS == nil {
+		implied[fieldSMBIOS] = FieldPatches
+	}
+	if len(spec.XMLPatches) > 0 && cpu.NUMACells == nil {
+		implied[fieldNUMACells] = FieldPatches
+	}
+	// libvirt picks other files for other features.
+	if spec.Firmware == nil || spec.Firmware.Loader == "" {
+		implied[fieldLoader], implied[fieldNVRAMTemplate] = fieldSecureBoot, fieldSecureBoot
 	}
 	return implied
 }
@@ -129,7 +154,11 @@ func (n Namer) Name(path drift.Path) string {
 		return list + "[" + key + "]"
 	}
 	_, inDomain := path.Cut(1)
+	last, _ := path.Last()
 	name = lookUp("", inDomain)
+	if follows := cellParts[last]; follows != "" && name == fieldNUMACells && n.CellsFollowSize {
+		name = follows
+	}
 	return cmp.Or(n.Implied[name], name, FieldPatches)
 }
 

@@ -30,6 +30,8 @@ type Input struct {
 	Defined, Live *etree.Element
 	// Slots are the places that the disks were given earlier, by name.
 	Slots map[string]Slot
+	// LostTargets are the disks, in their order, of a domain that was undefined by hand.
+	LostTargets []string
 	// Moves say where the data of declared sources has gone.
 	Moves Moves
 	// Chains are the bases of some files, by path, as their headers name them. Starting means that the domain is started next.
@@ -62,6 +64,14 @@ type Declaration struct {
 	volumes map[string]Volume
 	// absent are etree paths of what the spec turns off, whoever put it there.
 	absent []string
+	// root is the target of the disk to boot from. retargeted has the new targets of an adopted machine's disks, by their old ones.
+	root       string
+	retargeted map[string]string
+	// live is the running guest, or nil.
+	live *etree.Element
+	// extraRules are merge rules beyond Schema.
+	extraRules []drift.Schema
+	patched    bool
 }
 
 // Sourced reports whether the spec names the content of the disk at a target.
@@ -90,7 +100,11 @@ func Render(in Input) (*Declaration, error) {
 	known := Moves{}
 	maps.Copy(known, in.Moves)
 	in.Moves = known
-	r := &renderer{Input: in, byPath: map[string]bool{}, Declaration: Declaration{Writable: map[string]bool{}, Moves: Moves{}, volumes: in.Volumes}, domain: &libvirtxml.Domain{
+	declaration := Declaration{
+		Writable: map[string]bool{}, Moves: Moves{}, volumes: in.Volumes, retargeted: map[string]string{},
+		live: in.Live, extraRules: extraRules(in), patched: len(in.Spec.XMLPatches) > 0,
+	}
+	r := &renderer{Input: in, byPath: map[string]bool{}, Declaration: declaration, domain: &libvirtxml.Domain{
 		Type:    in.Hardware.VirtType,
 		Name:    in.Name,
 		UUID:    in.UUID,
@@ -98,7 +112,7 @@ func Render(in Input) (*Declaration, error) {
 		Devices: &libvirtxml.DomainDeviceList{Interfaces: in.Interfaces},
 	}}
 	for _, concern := range []func() error{
-		r.memory, r.vcpus, r.cpu, r.os, r.features, r.disks, r.graphics, r.consoles, r.devices,
+		r.memory, r.vcpus, r.cpu, r.numaCells, r.os, r.firmware, r.features, r.disks, r.graphics, r.consoles, r.devices,
 	} {
 		if err := concern(); err != nil {
 			return nil, err
@@ -112,7 +126,10 @@ func Render(in Input) (*Declaration, error) {
 		return nil, fmt.Errorf("read the domain's XML: %w", err)
 	}
 	r.inherit()
-	hadController := r.addSCSIController()
+	if err := r.addSMBIOS(); err != nil {
+		return nil, err
+	}
+	entries, hadController := r.entries(), r.addSCSIController()
 
 	doc := etree.NewDocumentWithRoot(r.XML)
 	if err := xmlpatch.Apply(doc, in.Spec.XMLPatches); err != nil {
@@ -121,18 +138,27 @@ func Render(in Input) (*Declaration, error) {
 	if !hadController {
 		r.addSCSIController()
 	}
+	r.yieldToPatchedLoader()
 	r.dropDefaultVideo()
 	r.matchWatchdogs()
 	r.followMoves()
 	if err := r.spellChains(); err != nil {
 		return nil, err
 	}
-	return &r.Declaration, r.settleBootOrder()
+	return &r.Declaration, r.settleBootOrder(entries)
 }
 
 // defined returns a value of the machine as it is defined, or "".
 func (r *renderer) defined(part string) string {
 	return drift.Value(r.Defined, part)
+}
+
+// adopted is defined for an adopted machine, whose own value stands in for a default. It is "" for any other.
+func (r *renderer) adopted(part string) string {
+	if !r.Adopted {
+		return ""
+	}
+	return r.defined(part)
 }
 
 // find is FindElement for a root that may be nil.

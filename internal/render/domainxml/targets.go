@@ -18,6 +18,8 @@ type Slot struct {
 	Target string `json:"target"`
 	// Source is a digest of the source that was declared. It is empty for none.
 	Source string `json:"source,omitempty"`
+	// Boots marks the root disk, where it is not the machine's first hard disk.
+	Boots bool `json:"boots,omitempty"`
 }
 
 // Is says whether this source was the declared one.
@@ -111,6 +113,9 @@ func (r *renderer) place(disks []*disk) error {
 	r.Declaration.Slots = map[string]Slot{}
 	for _, d := range disks {
 		r.Declaration.Slots[d.spec.Name] = Slot{Target: d.target, Source: d.fingerprint()}
+		if was, known := r.Input.Slots[d.spec.Name]; known && r.Adopted && was.Target != d.target {
+			r.retargeted[was.Target] = d.target
+		}
 	}
 	return nil
 }
@@ -167,7 +172,13 @@ func (p *placer) offer(d *disk, target string) {
 func (p *placer) byFreeTarget(d *disk) error {
 	const ideTargets = 4
 	p.describe(d, nil)
-	for i := 0; d.bus != busIDE || i < ideTargets; i++ {
+	root := p.formerRoot()
+	first := 0
+	// A hard disk in front of the root disk would boot in its place.
+	if d.device != deviceCdrom && d.bus != busIDE && busOf(root) == d.bus && (p.claimed[Target(root)] || p.isForeign(root)) {
+		first = targetIndex(Target(root))
+	}
+	for i := first; d.bus != busIDE || i < ideTargets; i++ {
 		if target := targetPrefix(d.bus) + letters(i); !p.claimed[target] && p.present[target] == nil {
 			p.claim(d, target)
 			return nil
@@ -224,9 +235,10 @@ func targetPrefix(bus string) string {
 	}
 }
 
+const alphabet = "abcdefghijklmnopqrstuvwxyz"
+
 // letters counts as Linux names disks: a to z, then aa.
 func letters(i int) string {
-	const alphabet = "abcdefghijklmnopqrstuvwxyz"
 	if i < len(alphabet) {
 		return alphabet[i : i+1]
 	}

@@ -50,6 +50,15 @@ func (p *planner) unplugs() {
 // devices plugs in the declared devices that the guest lacks, and changes the media in its drives.
 func (p *planner) devices() {
 	declared := Pluggables(p.Declared.XML)
+	// A SCSI controller comes with the first declared disk that needs it. An adopted machine's own that is idle is left alone.
+	if p.Adopted {
+		delete(declared, domainxml.FirstSCSIController)
+	}
+	for path, device := range p.defined {
+		if controller := domainxml.SCSIControllerOf(device); controller != "" && declared[path] != nil && p.running[path] == nil {
+			declared[controller] = p.defined[controller]
+		}
+	}
 	for _, path := range p.plugOrder() {
 		device, running := p.defined[path], p.running[path]
 		// An interface from a patch may have left its MAC to libvirt.
@@ -103,7 +112,15 @@ func (p *planner) plug(path drift.Path, defined *etree.Element) {
 		device.RemoveChild(boot)
 	}
 	xml := drift.Format(device)
-	p.add(Change{Action: PlugDevice, Path: path, Device: xml, digest: drift.Digest(xml)})
+	change := Change{Action: PlugDevice, Path: path, Device: xml, digest: drift.Digest(xml)}
+	// For a disk whose controller is missing, libvirt would plug in an LSI card.
+	if controller := domainxml.SCSIControllerOf(device); controller != "" && p.running[controller] == nil {
+		if change.Needs = controller; slices.Contains(p.waiting, controller) {
+			p.waiting = append(p.waiting, path)
+			return
+		}
+	}
+	p.add(change)
 }
 
 func (p *planner) keepsAddress(device *etree.Element) bool {

@@ -12,9 +12,6 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
-// memoryRounding, in KiB, is how much libvirt may add to memory at a start.
-const memoryRounding = 1024
-
 // Action is a kind of live change.
 type Action int
 
@@ -32,6 +29,8 @@ type Change struct {
 	Action Action
 	Path   drift.Path
 	Field  string
+	// Needs is the path of an earlier change, without which this one must not be made. It is empty for most.
+	Needs drift.Path
 	// Device is the XML to plug or update, or the alias to unplug.
 	Device string
 	// To is the number of vCPUs or the KiB of memory that the guest is to have, and from the memory that it has.
@@ -146,7 +145,7 @@ func (p *planner) memory() {
 	case p.Declared.XML.SelectElement("currentMemory") == nil:
 	case want > has.Max:
 		p.waiting = append(p.waiting, pathMemory)
-	case max(want, has.Current)-min(want, has.Current) < memoryRounding && (asked.To == 0 || asked.To == want):
+	case max(want, has.Current)-min(want, has.Current) < domainxml.MemoryRounding && (asked.To == 0 || asked.To == want):
 	// A guest without a balloon driver keeps all its memory, whatever it is asked.
 	case asked == Balloon{From: has.Current, To: want}, has.Current == has.Max && asked.To == 0 && !p.Run.Redefined(pathMemory):
 	default:

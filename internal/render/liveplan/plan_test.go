@@ -2,6 +2,7 @@ package liveplan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -159,5 +160,24 @@ func TestWhatARunningMachineLacks(t *testing.T) {
 		if got := tc.change.IsBeyond(domainOf(t, defined), domainOf(t, tc.live)); got != tc.want {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+func TestASCSIDiskIsPluggedInOnlyAfterItsController(t *testing.T) {
+	const controller = "<controller type='scsi' index='0' model='virtio-scsi'/>"
+	idle := after(t, devices(), devices(controller))
+	if idle.Adopted = true; !New(idle).Idle() {
+		t.Errorf("an adopted machine's idle controller gives the plan %+v", New(idle))
+	}
+
+	in := after(t, devices(), devices(), devices(controller, disk("sda", "scsi", "<address type='drive' controller='0'/>")))
+	in.Adopted = true
+	changes := New(in).Changes
+	if len(changes) != 2 || changes[1].Needs != changes[0].Path {
+		t.Fatalf("got the changes %+v", changes)
+	}
+	in.Run = in.Run.AfterRefusal(changes[0])
+	if plan := New(in); !plan.Idle() || !slices.Contains(plan.Restart, "disks[sda]") {
+		t.Errorf("without its controller, the disk gives the plan %+v", plan)
 	}
 }

@@ -482,8 +482,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   cpu:
-                    description: CPU is the model, topology, features and pinning
-                      of the virtual CPUs.
+                    description: CPU is the model, topology, NUMA cells, features
+                      and pinning of the virtual CPUs.
                     properties:
                       features:
                         description: Features turn single CPU features on or off.
@@ -529,6 +529,48 @@ spec:
                         maxLength: 128
                         minLength: 1
                         type: string
+                      numaCells:
+                        description: NUMACells are the NUMA nodes that the guest sees,
+                          numbered from 0. Cells without cpus and memory, as in [{},
+                          {}], share the machine evenly.
+                        items:
+                          description: NUMACell is a NUMA node that a guest sees.
+                          properties:
+                            cpus:
+                              description: CPUs are the cell's virtual CPUs, such
+                                as "0-3". Each one up to maxVcpus is in exactly one
+                                cell. The default is an even share.
+                              maxLength: 256
+                              type: string
+                              x-kubernetes-validations:
+                              - message: write numbers and ranges in quotes, such
+                                  as "2" or "0-3,8"
+                                rule: self.matches('^[0-9]{1,4}(-[0-9]{1,4})?(,[0-9]{1,4}(-[0-9]{1,4})?)*$')
+                            memory:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: Memory is the cell's part of maxMemory.
+                                The default is an even share.
+                              maxLength: 32
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: 'a cell''s memory must be between 1Mi and
+                                  1Pi, and a bare number is bytes: write a unit, such
+                                  as 2Gi'
+                                rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                                  && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
+                          type: object
+                        maxItems: 32
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: atomic
+                        x-kubernetes-validations:
+                        - message: write cpus for every cell or for none, and memory
+                            likewise
+                          rule: self.all(c, has(c.cpus) == has(self[0].cpus) && has(c.memory)
+                            == has(self[0].memory))
                       pinning:
                         description: Pinning ties virtual CPUs to CPUs of the host.
                         items:
@@ -561,7 +603,7 @@ spec:
                         x-kubernetes-list-type: map
                       topology:
                         description: Topology arranges the CPUs. Its product is maxVcpus.
-                          The default is one socket.
+                          The default is one socket, or one for each NUMA cell.
                         properties:
                           cores:
                             default: 1
@@ -592,7 +634,7 @@ spec:
                       rule: '!has(self.mode) || (self.mode == ''custom'') == has(self.model)'
                   disks:
                     description: 'Disks are keyed by name: reordering the list moves
-                      no device.'
+                      no device. List the root disk first.'
                     items:
                       description: Disk is a disk or a drive of a domain. It has one
                         source; only a cdrom, or a disk of an adopted domain, may
@@ -884,13 +926,33 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                   firmware:
-                    description: Firmware is BIOS or EFI, and Secure Boot.
+                    description: Firmware is BIOS or EFI, its files, and Secure Boot.
                     properties:
                       enrolledKeys:
                         description: EnrolledKeys starts the machine's NVRAM with
                           the vendors' keys, so that Secure Boot is enforced. The
                           default is secureBoot. An existing NVRAM is kept.
                         type: boolean
+                      loader:
+                        description: Loader is the firmware's file on the host, such
+                          as /usr/share/OVMF/OVMF_CODE_4M.fd. By default libvirt picks
+                          one.
+                        maxLength: 4096
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write an absolute path on the host, starting with
+                            /
+                          rule: self.matches('^/[^[:cntrl:]]*$')
+                      nvramTemplate:
+                        description: NVRAMTemplate is the file on the host that the
+                          machine's EFI variables start as a copy of. It must fit
+                          the loader. An existing NVRAM is kept.
+                        maxLength: 4096
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write an absolute path on the host, starting with
+                            /
+                          rule: self.matches('^/[^[:cntrl:]]*$')
                       secureBoot:
                         description: SecureBoot picks a firmware that can verify signatures.
                           It is off by default.
@@ -910,6 +972,14 @@ spec:
                     - message: 'enrolledKeys needs secureBoot: true'
                       rule: '!has(self.enrolledKeys) || !self.enrolledKeys || (has(self.secureBoot)
                         && self.secureBoot)'
+                    - message: 'loader needs type: write efi or bios'
+                      rule: '!has(self.loader) || has(self.type)'
+                    - message: 'nvramTemplate needs loader and type: efi'
+                      rule: '!has(self.nvramTemplate) || (has(self.loader) && has(self.type)
+                        && self.type == ''efi'')'
+                    - message: 'with loader, the keys are those of nvramTemplate:
+                        leave enrolledKeys out'
+                      rule: '!has(self.loader) || !has(self.enrolledKeys)'
                   graphics:
                     description: Graphics is a VNC or SPICE display. There is none
                       by default.
@@ -1444,6 +1514,139 @@ spec:
                     x-kubernetes-validations:
                     - message: write shutdownTimeout with a unit, such as 90s or 2m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                  smbios:
+                    description: SMBIOS are the strings by which the machine identifies
+                      itself to its guest, such as its serial number.
+                    properties:
+                      baseBoard:
+                        description: BaseBoard describes the main board (type 2).
+                        properties:
+                          asset:
+                            description: Asset is the board's asset tag.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          manufacturer:
+                            description: Manufacturer is the board's maker.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          product:
+                            description: Product is the board's product name.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          serial:
+                            description: Serial is the board's serial number.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          version:
+                            description: Version is the board's version.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                        type: object
+                      bios:
+                        description: BIOS describes the firmware (type 0).
+                        properties:
+                          date:
+                            description: Date is the firmware's release date, as mm/dd/yyyy
+                              or mm/dd/yy.
+                            maxLength: 10
+                            type: string
+                            x-kubernetes-validations:
+                            - message: write the date as month/day/year, such as 04/01/2024
+                              rule: self.matches('^(0?[1-9]|1[0-2])/(0?[1-9]|[12][0-9]|3[01])/(19|20)?[0-9]{2}$')
+                          vendor:
+                            description: Vendor is the firmware's maker.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          version:
+                            description: Version is the firmware's version.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                        type: object
+                      chassis:
+                        description: Chassis describes the enclosure (type 3).
+                        properties:
+                          asset:
+                            description: Asset is the enclosure's asset tag.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          manufacturer:
+                            description: Manufacturer is the enclosure's maker.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          serial:
+                            description: Serial is the enclosure's serial number.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          sku:
+                            description: SKU is the enclosure's order number.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          version:
+                            description: Version is the enclosure's version.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                        type: object
+                      oemStrings:
+                        description: OEMStrings are free strings (type 11). Every
+                          user of the host can read them, so they are no place for
+                          secrets.
+                        items:
+                          description: SMBIOSString is one line of text without spaces
+                            at its ends.
+                          maxLength: 1024
+                          pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                          type: string
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      system:
+                        description: System describes the machine (type 1). Its UUID
+                          is always the domain's.
+                        properties:
+                          family:
+                            description: Family is the product's family.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          manufacturer:
+                            description: Manufacturer is the machine's maker.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          product:
+                            description: Product is the machine's product name.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          serial:
+                            description: Serial is the machine's serial number.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          sku:
+                            description: SKU is the product's order number.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                          version:
+                            description: Version is the product's version.
+                            maxLength: 1024
+                            pattern: ^[^[:cntrl:] ]([^[:cntrl:]]*[^[:cntrl:] ])?$
+                            type: string
+                        type: object
+                    type: object
                   tpm:
                     description: TPM adds an emulated TPM. It cannot be removed.
                     properties:
@@ -1579,6 +1782,12 @@ spec:
                   rule: '!has(self.machine) || !self.machine.contains(''q35'') ||
                     !has(self.disks) || self.disks.all(d, !has(d.bus) || d.bus !=
                     ''ide'')'
+                - message: 'cpu.numaCells: the cells'' memory must add up to maxMemory,
+                    or to memory where that is unset; leave it out for an even split'
+                  rule: '!has(self.cpu) || !has(self.cpu.numaCells) || !(has(self.memory)
+                    || has(self.maxMemory)) || !self.cpu.numaCells.all(c, has(c.memory))
+                    || self.cpu.numaCells.map(c, quantity(string(c.memory)).asApproximateFloat()).sum()
+                    == quantity(string(has(self.maxMemory) ? self.maxMemory : self.memory)).asApproximateFloat()'
               managementPolicies:
                 default:
                 - '*'
