@@ -8,11 +8,12 @@ import (
 	"slices"
 
 	"github.com/beevik/etree"
-	"k8s.io/apimachinery/pkg/api/resource"
+	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/bootconfig"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 )
@@ -21,7 +22,9 @@ import (
 const (
 	maxDisks      = 128
 	maxInterfaces = 32
+	maxVCPUs      = 4096
 	leastKiB      = 4 << 10
+	mostKiB       = 1 << 40
 )
 
 var (
@@ -33,9 +36,13 @@ var (
 // too: the provider would hot-plug the difference.
 func describeDomains(host *Host) []entry[v1alpha1.DomainParameters] {
 	volumes := map[string]*v1alpha1.VolumeName{}
+	bases := chainsOf(host)
 	for _, volume := range host.Volumes {
-		name := &v1alpha1.VolumeName{Pool: volume.Pool, Name: volume.Name}
-		volumes[storagexml.Read(volume.XML, "").Path], volumes[volume.Pool+"/"+volume.Name] = name, name
+		// A Domain waits for a volume that it names, or refuses it. Any other disk is declared by its path or its target.
+		facts, name := storagexml.Read(volume.XML, ""), &v1alpha1.VolumeName{Pool: volume.Pool, Name: volume.Name}
+		if (facts.Kind == storagexml.File || facts.Kind == storagexml.Block) && owner.IsUsableName(volume.Name) && bases.broken(facts) == "" {
+			volumes[facts.Path], volumes[volume.Pool+"/"+volume.Name] = name, name
+		}
 	}
 	var entries []entry[v1alpha1.DomainParameters]
 	for _, domain := range host.Domains {
@@ -44,22 +51,23 @@ func describeDomains(host *Host) []entry[v1alpha1.DomainParameters] {
 		}
 		parameters := v1alpha1.DomainParameters{Autostart: &domain.Autostart, Disks: describeDisks(domain, volumes), Interfaces: describeInterfaces(domain, host.Networks)}
 		describeSizes(domain, &parameters)
+		describeHardware(domain.Defined, &parameters)
 		entries = append(entries, entry[v1alpha1.DomainParameters]{Object: domain.Object, label: domain.Name, parameters: parameters})
 	}
 	return entries
 }
 
 func describeSizes(domain Domain, parameters *v1alpha1.DomainParameters) {
-	if vcpus := domainxml.VCPUsOf(domain.Defined); vcpus == domainxml.VCPUsOf(domain.Live) && vcpus.Current > 0 {
+	if vcpus := domainxml.VCPUsOf(domain.Defined); vcpus == domainxml.VCPUsOf(domain.Live) && vcpus.Current > 0 && vcpus.Max <= maxVCPUs {
 		parameters.VCPUs = new(int32(vcpus.Current))
 		if vcpus.Max > vcpus.Current {
 			parameters.MaxVCPUs = new(int32(vcpus.Max))
 		}
 	}
-	if memory := domainxml.MemoryOf(domain.Defined); memory == domainxml.MemoryOf(domain.Live) && memory.Current >= leastKiB {
-		parameters.Memory = resource.NewQuantity(int64(memory.Current)<<10, resource.BinarySI)
+	if memory := domainxml.MemoryOf(domain.Defined); memory == domainxml.MemoryOf(domain.Live) && memory.Current >= leastKiB && memory.Max <= mostKiB {
+		parameters.Memory = domainxml.Quantity(memory.Current)
 		if memory.Max > memory.Current {
-			parameters.MaxMemory = resource.NewQuantity(int64(memory.Max)<<10, resource.BinarySI)
+			parameters.MaxMemory = domainxml.Quantity(memory.Max)
 		}
 	}
 }
@@ -88,7 +96,7 @@ func describeDisks(domain Domain, volumes map[string]*v1alpha1.VolumeName) []v1a
 		case source == "":
 		case volumes[source] != nil:
 			disk.Volume = volumes[source]
-		case format != "raw" && format != "qcow2", source[0] != '/':
+		case format != "raw" && format != "qcow2", !isHostPath(source):
 		case drift.Value(element, "@type") == "file":
 			disk.File, disk.Format = v1alpha1.HostPath(source), format
 		case drift.Value(element, "@type") == "block":
@@ -102,11 +110,14 @@ func describeDisks(domain Domain, volumes map[string]*v1alpha1.VolumeName) []v1a
 func describeInterfaces(domain Domain, networks []Network) []v1alpha1.Interface {
 	var interfaces []v1alpha1.Interface
 	for i, element := range steady(domain, "interface", interfaceKey) {
-		if i == maxInterfaces {
-			break
+		// The provider tells interfaces apart by their MACs, and sees only the types that its XML library knows.
+		mac := drift.Value(element, "mac/@address")
+		twins := len(domain.Defined.FindElements("devices/interface/mac[@address='" + mac + "']"))
+		if len(interfaces) == maxInterfaces || twins != 1 || new(libvirtxml.DomainInterface).Unmarshal(drift.Format(element)) != nil {
+			continue
 		}
 		// Nothing says that the guest asks for an address, so Ready must not wait for one.
-		nic := v1alpha1.Interface{Name: fmt.Sprintf("eth%d", i), MAC: v1alpha1.MACAddress(drift.Value(element, "mac/@address")), WaitFor: v1alpha1.WaitForNone}
+		nic := v1alpha1.Interface{Name: fmt.Sprintf("eth%d", i), MAC: v1alpha1.MACAddress(mac), WaitFor: v1alpha1.WaitForNone}
 		network, bridge := drift.Value(element, "source/@network"), drift.Value(element, "source/@bridge")
 		switch drift.Value(element, "@type") {
 		case "network":

@@ -119,6 +119,7 @@ func (r *reader) pool(ctx context.Context, name string) error {
 		return err
 	}
 	if !pool.Active {
+		pool.Trouble = inactive
 		r.Notes = append(r.Notes, fmt.Sprintf("the volumes of pool %q are left out: it is not active", name))
 	}
 	r.Pools = append(r.Pools, pool)
@@ -154,6 +155,8 @@ func (r *reader) network(ctx context.Context, name string) error {
 		if network.Live, err = networkxml.Parse(found.LiveXML); err != nil {
 			return err
 		}
+	} else {
+		network.Trouble = inactive
 	}
 	record, err := network.Defined.Record()
 	if err != nil {

@@ -38,6 +38,8 @@ type Object struct {
 	Owner *owner.Owner
 	// Transient objects have no definition that outlasts them.
 	Active, Transient, Autostart bool
+	// Trouble says what is wrong with the object, if anything. It completes a sentence that begins with its name.
+	Trouble string
 }
 
 // Output is the manifests, and what their reader should know.
@@ -96,6 +98,13 @@ func write[P any](w *writer, kind schema.GroupVersionKind, entries []entry[P]) {
 			w.notes = append(w.notes, fmt.Sprintf("%s is left out: it belongs to %s; --include-managed lists it", what, e.Owner))
 			continue
 		}
+		if !owner.IsUsableName(e.Name) {
+			w.notes = append(w.notes, fmt.Sprintf("%s is left out: a resource's name on the host is at most %d bytes of printable UTF-8, without spaces at its ends; rename it", what, owner.MaxNameLength))
+			continue
+		}
+		if e.Trouble != "" {
+			w.notes = append(w.notes, what+" "+e.Trouble)
+		}
 		m := manifest[P]{Metadata: metav1.ObjectMeta{Name: name, Namespace: w.Namespace, Annotations: map[string]string{meta.AnnotationKeyExternalName: e.Name}}}
 		m.SetGroupVersionKind(kind)
 		m.Spec.ProviderConfigReference, m.Spec.ForProvider = &w.Config, e.parameters
@@ -125,3 +134,6 @@ func (o Object) startIfInactive() string {
 	}
 	return "start it"
 }
+
+// inactive is the Trouble of a pool or a network that is not active.
+const inactive = "is not active, so its resource is not Ready until it is started"

@@ -2,17 +2,14 @@ package lifecycle
 
 import (
 	"strings"
-	"unicode"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
-
-// maxNameLength is the most bytes in a libvirt name. It leaves room for what libvirt appends to a name when it makes a file of it.
-const maxNameLength = 240
 
 func externalName(r Resource) string {
 	if name := meta.GetExternalName(r); name != "" {
@@ -86,10 +83,9 @@ func (s *Session) chooseName() error {
 
 // checkName refuses a name that cannot be a file name on the host. The API server does not validate annotations.
 func checkName(name string) error {
-	unfit := func(r rune) bool { return r == '/' || !unicode.IsPrint(r) }
-	if len(name) > maxNameLength || name == "." || name == ".." || strings.ContainsFunc(name, unfit) || name != strings.TrimSpace(name) {
+	if !owner.IsUsableName(name) {
 		return notready.Invalid("%.60q cannot be a name in libvirt; set the annotation %s to at most %d bytes, without slashes, control characters or spaces at its ends",
-			name, meta.AnnotationKeyExternalName, maxNameLength)
+			name, meta.AnnotationKeyExternalName, owner.MaxNameLength)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
 func TestWhatCountsAsTheSameHost(t *testing.T) {
@@ -41,7 +42,7 @@ func TestTwoUsersSessionDaemonsAreTwoHosts(t *testing.T) {
 func TestNamesThatLibvirtCanTake(t *testing.T) {
 	for name, want := range map[string]bool{
 		"web": true, "Windows 11": true, "débian.qcow2": true, `<a b='c'>&$(d)`: true,
-		"../etc/passwd": false, "..": false, "a\nb": false, "a\x00": false, " web": false, strings.Repeat("x", maxNameLength+1): false,
+		"../etc/passwd": false, "..": false, "a\nb": false, "a\x00": false, " web": false, strings.Repeat("x", owner.MaxNameLength+1): false,
 	} {
 		if err := checkName(name); (err == nil) != want {
 			t.Errorf("checkName(%q) = %v", name, err)
