@@ -68,7 +68,7 @@ func (f frame) mutation() string {
 	switch {
 	case f.Program != remoteProgram:
 		return ""
-	case f.Type == typeStream && f.Status == statusOK:
+	case f.Type == typeStream && f.Status == statusOK && mutations[f.Procedure] != "":
 		return "end of upload"
 	case f.Type == typeCall:
 		return mutations[f.Procedure]
