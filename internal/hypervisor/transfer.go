@@ -77,7 +77,7 @@ func (c *Conn) checkLength(ctx context.Context, id VolumeID, length uint64) erro
 // It takes a connection of its own, unless c is dedicated; c then serves one download at a time, and ends if that fails or is closed early.
 func (c *Conn) DownloadVolume(ctx context.Context, id VolumeID, offset, length uint64) io.ReadCloser {
 	content, sink := io.Pipe()
-	go func() { sink.CloseWithError(c.download(ctx, id, offset, length, sink)) }()
+	go func() { _ = sink.CloseWithError(c.download(ctx, id, offset, length, sink)) }()
 	return content
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+	"github.com/ulikunitz/xz/lzma"
 )
 
 // maxWindow bounds the memory that a compressed stream may ask for. It covers xz -9 and zstd --ultra -22.
@@ -156,7 +157,8 @@ func (s *bzip2Source) ReadByte() (byte, error) {
 
 func decodeXZ(source *bufio.Reader) (io.Reader, error) {
 	packed := &framed{source: source, next: xzStream}
-	plain, err := xz.NewReader(packed)
+	// Each block then gets the dictionary that it names, and no larger.
+	plain, err := xz.ReaderConfig{DictCap: lzma.MinDictCap}.NewReader(packed)
 	return packed.check(plain), cmp.Or(packed.err, err)
 }
 

@@ -109,13 +109,14 @@ func TestImageThatUnpacksFarBeyondItsDiskIsRefused(t *testing.T) {
 	}
 }
 
-// FuzzOpen holds that any served bytes end in content or an error, through every decompressor and archive.
+// FuzzOpen holds that no image that names another file comes out of any decompressor or archive.
 func FuzzOpen(f *testing.F) {
 	for _, archive := range archives() {
 		f.Add(append(archive, "signature"...))
 	}
 	box := tarOf(file("metadata.json", []byte("{}")), file("box.img", qcow2(nil)))
 	f.Add(box)
+	f.Add(tarOf(file("box.img", qcow2(map[int]uint32{12: 512, 16: 8}))))
 	f.Add(gzipped(box))
 	f.Fuzz(func(t *testing.T, served []byte) {
 		access, source := local(t, served)
@@ -124,9 +125,10 @@ func FuzzOpen(f *testing.F) {
 			return
 		}
 		defer content.Close()
-		got, err := io.ReadAll(io.LimitReader(content, mib))
-		if err == nil && image.CheckSafe(bytes.NewReader(got)) != nil && content.Format == image.FormatQcow2 {
-			t.Fatal("an unsafe image was passed on")
+		// Even the part of an image that arrives before an error is on the host for a moment.
+		got, _ := io.ReadAll(io.LimitReader(content, 16*mib))
+		if err := image.CheckSafe(bytes.NewReader(got)); err != nil && len(got) > 0 {
+			t.Fatalf("passed on as %s: %v", content.Format, err)
 		}
 	})
 }
