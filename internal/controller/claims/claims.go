@@ -39,7 +39,7 @@ const (
 	pollInterval = 30 * time.Second
 )
 
-// owner is a composite. Its namespace is that of its resources, which the API server ignores for a composite that has none.
+// owner is a composite. Its namespace is that of its resources, and is ignored for a composite that has none.
 type owner struct {
 	client.ObjectKey
 
