@@ -50,7 +50,7 @@ func TestPackagesInstallAndServeAClaim(t *testing.T) {
 		}
 		wantUnprivileged(t, c)
 		wantReadOnlyRoot(t, function)
-		wantNothingForbidden(t, provider.LogPath())
+		wantNothingForbidden(t, readLog(t, provider.LogPath()))
 		wantFlagsDocumented(t, c, provider)
 		wantDocumentedMetrics(t, c, provider)
 	})
@@ -120,11 +120,16 @@ func wantReadOnlyRoot(t *testing.T, pod install.Pod) {
 	}
 }
 
-func wantNothingForbidden(t *testing.T, logPath string) {
+func readLog(t *testing.T, path string) string {
 	t.Helper()
-	log, err := os.ReadFile(logPath)
+	log, err := os.ReadFile(path)
 	harness.Must(t, err)
-	for line := range strings.Lines(string(log)) {
+	return string(log)
+}
+
+func wantNothingForbidden(t *testing.T, log string) {
+	t.Helper()
+	for line := range strings.Lines(log) {
 		if strings.Contains(line, "forbidden") {
 			t.Errorf("the provider needs more than the RBAC manager grants: %s", line)
 		}

@@ -50,6 +50,14 @@ func TestPodsUnderAKubeletServeAClaim(t *testing.T) {
 
 		c.ApplyFile("examples/platform/00-namespace.yaml")
 		c.ApplyText(localConfig)
+		// The pod can start before the RBAC manager has made its role, so what it logs until it works is left out.
+		c.Await("Ready", "clusterproviderconfig/default")
+		logs, err := filepath.Glob(node.PodLogs + "/*provider*/package-runtime/*.log")
+		if err != nil || len(logs) != 1 {
+			t.Fatalf("want the log of one provider, have %v: %v", logs, err)
+		}
+		startup := readLog(t, logs[0])
+
 		c.ApplyFile("examples/platform/host.yaml")
 		c.ApplyFile("examples/platform/catalogue.yaml")
 		c.ApplyText(strings.Replace(read(t, "examples/platform/tiny.yaml"), layout.WWWAddress, wwwAddress, 1))
@@ -59,13 +67,7 @@ func TestPodsUnderAKubeletServeAClaim(t *testing.T) {
 			t.Errorf("the restart counts of the pods are %q, want two pods with none", restarts)
 		}
 		wantUnprivileged(t, c)
-		logs, err := filepath.Glob(node.PodLogs + "/*provider*/package-runtime/*.log")
-		if err != nil || len(logs) == 0 {
-			t.Fatalf("found no log of the provider: %v", err)
-		}
-		for _, log := range logs {
-			wantNothingForbidden(t, log)
-		}
+		wantNothingForbidden(t, strings.TrimPrefix(readLog(t, logs[0]), startup))
 	})
 }
 

@@ -91,6 +91,14 @@ func (c *Cluster) startPod(deployment *appsv1.Deployment) Pod {
 		})
 	}
 	harness.Must(c.t, pod.Start(c.t.Context()))
+	handle, err := pod.Handle()
+	harness.Must(c.t, err)
+	// Nothing restarts a pod here, so a crash shows first as a wait that fails.
+	c.t.Cleanup(func() {
+		if c.t.Failed() && !handle.Alive() {
+			c.t.Logf("%s has ended:\n%s", pod.Name, process.Tail(pod.LogPath()))
+		}
+	})
 	c.Do("patch", "deployment", deployment.Name, "--namespace", Namespace, "--subresource=status",
 		"--patch", `{"status": {"conditions": [{"type": "Available", "status": "True"}]}}`)
 	return pod
