@@ -44,11 +44,16 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 	failures := make(chan error, len(managedKinds)+2)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
 	whenInstalled := func(setup setupFunc, kinds ...schema.GroupVersionKind) {
+		kinds = append(kinds, configKinds...)
 		installed.Register(func() {
-			if err := addWhenComplete(mgr, func(mgr ctrl.Manager) error { return setup(mgr, rt) }); err != nil {
+			err := awaitServed(mgr.GetRESTMapper(), kinds)
+			if err == nil {
+				err = addWhenComplete(mgr, func(mgr ctrl.Manager) error { return setup(mgr, rt) })
+			}
+			if err != nil {
 				failures <- fmt.Errorf("start a controller: %w", err)
 			}
-		}, append(kinds, configKinds...)...)
+		}, kinds...)
 	}
 	whenInstalled(config.Setup)
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
