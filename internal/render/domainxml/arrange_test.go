@@ -241,3 +241,17 @@ func TestWhatLibvirtDroppedIsNamedByItsField(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatAPatchSaysOfDisksAndCellsIsLeftToLibvirt(t *testing.T) {
+	for path, xml := range map[string]string{
+		"/domain/devices": `<disk><target dev='sd&apos;]/[' bus='scsi'/></disk><disk><target/></disk><disk/><controller type='scsi' index='x'/>`,
+		"/domain/cpu":     `<numa><cell id='0' cpus='0-999999999999,^1' memory='x'/></numa>`,
+	} {
+		patch := `, xmlPatches: [{op: Add, path: ` + path + `, xml: "` + xml + `"}]`
+		m := created(t, disks("root")+patch)
+		changes, err := m.apply(t, "vcpus: 2, "+disks("root bus: scsi")+patch)
+		if must(t, err); changes == 0 {
+			t.Errorf("%s: the edit changed nothing", xml)
+		}
+	}
+}

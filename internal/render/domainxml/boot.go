@@ -31,7 +31,7 @@ func hardDisks(domain *etree.Element) []*etree.Element {
 func (r *renderer) formerRoot() *etree.Element {
 	for _, slot := range r.Input.Slots {
 		if slot.Boots {
-			return find(r.Defined, diskAt(slot.Target))
+			return diskByTarget(r.Defined, slot.Target)
 		}
 	}
 	if disks := hardDisks(r.Defined); len(disks) > 0 && FirstBootField(Target(disks[0])) == "" {
@@ -60,7 +60,7 @@ type entry struct {
 func (r *renderer) entries() []entry {
 	entries := make([]entry, len(r.Spec.Disks))
 	for i, spec := range r.Spec.Disks {
-		entries[i] = entry{spec.Name, find(r.XML, diskAt(r.Declaration.Slots[spec.Name].Target))}
+		entries[i] = entry{spec.Name, diskByTarget(r.XML, r.Declaration.Slots[spec.Name].Target)}
 	}
 	return entries
 }
@@ -72,7 +72,7 @@ func (r *renderer) findRoot(entries []entry, all []*etree.Element) *etree.Elemen
 		return root
 	}
 	first := entries[0]
-	if _, known := r.Input.Slots[first.name]; r.formerRoot() != nil && !known && find(r.Defined, diskAt(Target(first.element))) == nil {
+	if _, known := r.Input.Slots[first.name]; r.formerRoot() != nil && !known && diskByTarget(r.Defined, Target(first.element)) == nil {
 		// It was added in place of the root disk.
 		return first.element
 	}
@@ -117,7 +117,7 @@ func lowestOn(bus string, disks []*etree.Element) *etree.Element {
 func (r *renderer) settleBootOrder(entries []entry) error {
 	all := hardDisks(r.XML)
 	for _, disk := range hardDisks(r.Defined) {
-		if r.isForeign(disk) && find(r.XML, diskAt(Target(disk))) == nil {
+		if r.isForeign(disk) && diskByTarget(r.XML, Target(disk)) == nil {
 			all = append(all, disk)
 		}
 	}
@@ -162,7 +162,7 @@ func orderByDevice(domain, root *etree.Element) bool {
 // carryBootOrders gives an adopted machine's disk that moves to another target the boot order that it had.
 func (d *Declaration) carryBootOrders(defined, merged *etree.Element) {
 	for from, to := range d.retargeted {
-		boot, disk := find(defined, diskAt(from)+"/boot"), find(merged, diskAt(to))
+		boot, disk := find(diskByTarget(defined, from), "boot"), diskByTarget(merged, to)
 		if boot != nil && disk != nil && disk.SelectElement("boot") == nil && find(merged, bootByDevice+"[@order='"+drift.Value(boot, "@order")+"']") == nil {
 			disk.AddChild(boot.Copy())
 		}
@@ -171,7 +171,7 @@ func (d *Declaration) carryBootOrders(defined, merged *etree.Element) {
 
 // putRootFirst arranges XML that is about to be defined so that an order by class reaches the root disk.
 func (d *Declaration) putRootFirst(domain *etree.Element) {
-	root, hard := find(domain, diskAt(d.root)), hardDisks(domain)
+	root, hard := diskByTarget(domain, d.root), hardDisks(domain)
 	if d.root == "" || !slices.Contains(hard, root) {
 		return
 	}

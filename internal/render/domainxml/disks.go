@@ -180,7 +180,7 @@ func (r *renderer) driver(d *disk, keepSource bool) *libvirtxml.DomainDiskDriver
 
 // keepsSource reports whether the machine's own source stands for the one in the spec.
 func (r *renderer) keepsSource(d *disk) bool {
-	if d.own == nil || find(r.Defined, diskAt(d.target)) != d.own {
+	if d.own == nil || diskByTarget(r.Defined, d.target) != d.own {
 		return false
 	}
 	earlier, known := r.Input.Slots[d.spec.Name]
@@ -218,6 +218,17 @@ func sourceOfType(kind string) *libvirtxml.DomainDiskSource {
 	}
 }
 
+// diskByTarget returns a domain's disk at a target, or nil. A target from a patch can be any text, so it goes into no etree path.
+func diskByTarget(domain *etree.Element, target string) *etree.Element {
+	for _, disk := range Devices(domain, TagDisk) {
+		if Target(disk) == target {
+			return disk
+		}
+	}
+	return nil
+}
+
+// diskAt is the etree path of the disk at a target of the spec.
 func diskAt(target string) string {
 	return "devices/disk/target[@dev='" + target + "']/.."
 }

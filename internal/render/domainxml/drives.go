@@ -90,7 +90,7 @@ func (d *Declaration) connectDrives(domain *etree.Element) {
 		slices.SortStableFunc(disks, func(a, b *etree.Element) int { return targetIndex(Target(a)) - targetIndex(Target(b)) })
 		var others []*etree.Element
 		for _, disk := range disks {
-			if at, ok := bus.usualPort(disk, find(d.live, diskAt(Target(disk)))); ok {
+			if at, ok := bus.usualPort(disk, diskByTarget(d.live, Target(disk))); ok {
 				bus.connect(disk, at)
 			} else {
 				others = append(others, disk)

@@ -76,7 +76,7 @@ func (a Applied) FindMoves(defined, live *etree.Element, replaced []string) Move
 		if from == "" || !wasMoved && !isWritable(applied) {
 			continue
 		}
-		own := find(defined, diskAt(Target(applied)))
+		own := diskByTarget(defined, Target(applied))
 		// Where the guest writes outranks the definition, which a copy does not always update.
 		running := runningDisk(applied, defined, live)
 		if !slices.Contains([]string{"", from, SourceOf(own)}, SourceOf(running)) && (SourceOf(running) == known.To || !slices.Contains(replaced, Target(running))) {
@@ -97,11 +97,11 @@ func (a Applied) FindMoves(defined, live *etree.Element, replaced []string) Move
 
 // runningDisk finds a disk in the running guest. One whose bus waits for a restart is there under its earlier target.
 func runningDisk(applied, defined, live *etree.Element) *etree.Element {
-	if running := find(live, diskAt(Target(applied))); running != nil {
+	if running := diskByTarget(live, Target(applied)); running != nil {
 		return running
 	}
 	for _, running := range Devices(live, TagDisk) {
-		if find(defined, diskAt(Target(running))) == nil && slices.Contains(bases(running), SourceOf(applied)) {
+		if diskByTarget(defined, Target(running)) == nil && slices.Contains(bases(running), SourceOf(applied)) {
 			return running
 		}
 	}

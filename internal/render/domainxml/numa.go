@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/beevik/etree"
 	"k8s.io/utils/cpuset"
@@ -19,8 +20,8 @@ import (
 // NUMACells is the etree path of a guest's NUMA cells. Where there are any, libvirt takes their sum for the machine's memory.
 const NUMACells = "cpu/numa/cell"
 
-// cpuList matches a list of vCPUs that is small enough to be spelt out.
-var cpuList = regexp.MustCompile(`^[0-9]{1,4}([-,][0-9]{1,4})*$`)
+// cpuRange matches a range of vCPUs that is small enough to be spelt out.
+var cpuRange = regexp.MustCompile(`^[0-9]{1,4}(-[0-9]{1,4})?$`)
 
 // numaCells declares the cells of the spec. Without cpus or memory they share the machine's evenly.
 func (r *renderer) numaCells() error {
@@ -63,7 +64,9 @@ func cellCPUs(specs []v1alpha1.NUMACell, vcpus uint) ([]cpuset.CPUSet, error) {
 		if sets[i], err = cpuset.Parse(cmp.Or(spec.CPUs, fmt.Sprintf("%d-%d", i*each, (i+1)*each-1))); err != nil {
 			return nil, fmt.Errorf("cpus %q cannot be read: write each range upward, such as \"0-3\"", spec.CPUs)
 		}
-		all, listed = all.Union(sets[i]), listed+sets[i].Size()
+		if all, listed = all.Union(sets[i]), listed+sets[i].Size(); listed > int(vcpus) {
+			break
+		}
 	}
 	if listed != int(vcpus) || all.Size() != listed || slices.Max(all.List()) != listed-1 {
 		return nil, fmt.Errorf("each of the machine's %d vCPUs, counted from 0, must be in exactly one cell: correct the cells' cpus, or leave them out for an even split", vcpus)
@@ -120,14 +123,20 @@ func (d *Declaration) resizeCells(defined, merged *etree.Element) error {
 	return spreadMemory(cells, total-min(total, moduleMemory(merged)), pageSize(merged))
 }
 
-// cellOwners returns the place in the list of each vCPU's cell.
+// cellOwners returns the place in the list of each vCPU's cell. Cells from a patch may say anything:
+// it is nil unless they have plain ranges that do not overlap, and libvirt judges the rest.
 func cellOwners(cells []*etree.Element) map[int]int {
 	owners := map[int]int{}
 	for i, cell := range cells {
-		// A list from a patch may be anything, and libvirt judges it.
-		if cpus := drift.Value(cell, "@cpus"); cpuList.MatchString(cpus) {
-			set, _ := cpuset.Parse(cpus)
-			for _, cpu := range set.List() {
+		for _, cpus := range strings.FieldsFunc(drift.Value(cell, "@cpus"), func(r rune) bool { return r == ',' }) {
+			if !cpuRange.MatchString(cpus) {
+				return nil
+			}
+			set, _ := cpuset.Parse(cpus) // A range that runs downward is empty.
+			for _, cpu := range set.UnsortedList() {
+				if _, taken := owners[cpu]; taken {
+					return nil
+				}
 				owners[cpu] = i
 			}
 		}
