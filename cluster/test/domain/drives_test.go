@@ -114,6 +114,8 @@ func TestTheRootDiskStaysFirstThroughEdits(t *testing.T) {
 	disk := func(name, bus string) v1alpha1.Disk {
 		return v1alpha1.Disk{Name: name, File: image(t, env, name, "raw"), Format: "raw", Bus: bus}
 	}
+	second := disk("root", "scsi")
+	second.Target = "sdb"
 	for name, tc := range map[string]struct {
 		disks []v1alpha1.Disk
 		edit  func(*spec)
@@ -122,7 +124,7 @@ func TestTheRootDiskStaysFirstThroughEdits(t *testing.T) {
 		"bus":      {[]v1alpha1.Disk{disk("root", "virtio"), disk("data", "virtio")}, func(p *spec) { p.Disks[0].Bus = "sata" }},
 		"target":   {[]v1alpha1.Disk{disk("root", "virtio"), disk("data", "virtio")}, func(p *spec) { p.Disks[0].Target = "vdk" }},
 		"replaced": {[]v1alpha1.Disk{disk("old", "virtio"), disk("data", "virtio")}, func(p *spec) { p.Disks[0] = disk("root", "virtio") }},
-		"gap":      {[]v1alpha1.Disk{{Name: "cd", Device: "cdrom", Bus: "scsi"}, disk("root", "scsi")}, func(p *spec) { p.Disks[0] = disk("data", "scsi") }},
+		"gap":      {[]v1alpha1.Disk{second}, func(p *spec) { p.Disks = append(p.Disks, disk("data", "scsi")) }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := env.For(t)
