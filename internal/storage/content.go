@@ -26,7 +26,7 @@ func (m *Maker) Blank(ctx context.Context) error {
 	}
 	s := steps{Creation: creation, create: m.createFrom(creation.XML)}
 	if m.backend.KeepsOldBytes {
-		s.slow, s.fill = true, func(ctx context.Context, _ *Remembered) error { return m.zero(ctx, m.id) }
+		s.slow, s.fill = true, func(ctx context.Context, _ *RecordState) error { return m.zero(ctx, m.id) }
 	}
 	return m.make(ctx, s)
 }
@@ -117,7 +117,7 @@ func (m *Maker) Clone(ctx context.Context, original Volume) error {
 		create: func(ctx context.Context, conn *hypervisor.Conn) error {
 			return m.explainClone(conn.CloneVolume(ctx, m.pool, creation.XML, original.ID), original)
 		},
-		fill: func(ctx context.Context, made *Remembered) error {
+		fill: func(ctx context.Context, made *RecordState) error {
 			// A guest that started meanwhile has torn the copy.
 			if err := m.now().CheckUnwritten(ctx, original); err != nil {
 				return err

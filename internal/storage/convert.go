@@ -77,7 +77,7 @@ func (c *conversion) viaRawFile() bool {
 }
 
 // prepare makes the staging files.
-func (c *conversion) prepare(ctx context.Context, made *Remembered) error {
+func (c *conversion) prepare(ctx context.Context, made *RecordState) error {
 	sure := context.WithoutCancel(ctx)
 	staged, room, err := c.stage(ctx)
 	if err != nil {
@@ -118,7 +118,7 @@ func (c *conversion) prepare(ctx context.Context, made *Remembered) error {
 		return c.nameTaken()
 	}
 	made.Staging.Converting = true
-	return c.Remember(ctx, *made)
+	return c.WriteRecord(ctx, *made)
 }
 
 // stage uploads the image. It gives the file, and the room that the staging pool had before.
@@ -214,7 +214,7 @@ func (c *conversion) convert(ctx context.Context, conn *hypervisor.Conn, into *h
 }
 
 // fill removes the staging files, and gives the volume its capacity.
-func (c *conversion) fill(ctx context.Context, made *Remembered) error {
+func (c *conversion) fill(ctx context.Context, made *RecordState) error {
 	if c.viaRawFile() {
 		raw := c.Conn.DownloadVolume(ctx, c.staging.raw(), 0, 0)
 		defer raw.Close()

@@ -43,7 +43,7 @@ func (m *Maker) importAsItIs(ctx context.Context, content *image.Image, describe
 	}
 	return m.make(ctx, steps{
 		Creation: creation, create: m.createFrom(creation.XML), slow: true, watermarked: isFile,
-		fill: func(ctx context.Context, made *Remembered) error {
+		fill: func(ctx context.Context, made *RecordState) error {
 			if err := m.upload(ctx, upload, made); err != nil {
 				return overLimit(err, m.id.Pool, upload.Limit)
 			}
@@ -66,7 +66,7 @@ func overLimit(err error, pool string, room uint64) error {
 }
 
 // upload sends the content, and replaces the watermark last.
-func (m *Maker) upload(ctx context.Context, upload hypervisor.Upload, made *Remembered) (err error) {
+func (m *Maker) upload(ctx context.Context, upload hypervisor.Upload, made *RecordState) (err error) {
 	var covered []byte
 	if made.Watermarked {
 		if upload.Content, covered, err = watermarked(upload.Content); err != nil {
@@ -84,7 +84,7 @@ func (m *Maker) upload(ctx context.Context, upload hypervisor.Upload, made *Reme
 		}
 	}
 	made.Watermarked = false
-	if err := m.Remember(ctx, *made); err != nil || covered == nil {
+	if err := m.WriteRecord(ctx, *made); err != nil || covered == nil {
 		return err
 	}
 	return m.overwrite(ctx, m.id, watermarkOffset, covered)

@@ -188,9 +188,9 @@ func (v View) Usable(ctx context.Context, field string, id hypervisor.VolumeID, 
 }
 
 // Settled is the record of a Complete or Foreign volume, once it has the declared capacity.
-func (vol Volume) Settled(spec v1alpha1.VolumeParameters) Remembered {
+func (vol Volume) Settled(spec v1alpha1.VolumeParameters) RecordState {
 	facts := vol.Facts
-	want := Remembered{
+	want := RecordState{
 		Pool: vol.ID.Pool, Name: vol.ID.Name, Via: via(spec), Phase: complete,
 		Format: facts.Format, Backing: facts.BackingPath, Capacity: storagexml.Capacity(spec), Size: facts.Capacity,
 	}

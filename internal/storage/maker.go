@@ -83,7 +83,7 @@ type steps struct {
 	storagexml.Creation
 	create func(ctx context.Context, conn *hypervisor.Conn) error
 	// prepare comes before create, and fill after it. They get the record, which they may rewrite.
-	prepare, fill func(ctx context.Context, made *Remembered) error
+	prepare, fill func(ctx context.Context, made *RecordState) error
 	// staging names the files that prepare makes.
 	staging Staging
 	// slow steps get a connection of their own, and a flag beside the file.
@@ -98,7 +98,7 @@ func (m *Maker) createFrom(xml string) func(context.Context, *hypervisor.Conn) e
 
 // make runs the steps under the protection of an Importing record.
 func (m *Maker) make(ctx context.Context, s steps) error {
-	made := Remembered{
+	made := RecordState{
 		Pool: m.id.Pool, Name: m.id.Name, Via: via(m.spec), Phase: importing, Format: s.Format, Backing: s.Backing,
 		Capacity: storagexml.Capacity(m.spec), Wipe: m.backend.KeepsOldBytes, Watermarked: s.watermarked, Staging: s.staging,
 	}
@@ -134,7 +134,7 @@ func (m *Maker) make(ctx context.Context, s steps) error {
 		return m.abandon(sure, err)
 	}
 	made.Phase = complete
-	return m.Remember(sure, made)
+	return m.WriteRecord(sure, made)
 }
 
 // abandon removes what a failed attempt has made. If that fails too, what stays is recorded as Importing,
@@ -155,7 +155,7 @@ func (m *Maker) create(ctx context.Context, s steps) error {
 }
 
 // measure notes the size that the volume must keep.
-func (m *Maker) measure(ctx context.Context, made *Remembered) error {
+func (m *Maker) measure(ctx context.Context, made *RecordState) error {
 	facts, err := m.readNew(ctx, made.Format)
 	if made.Size = facts.Capacity; facts.Kind == storagexml.File && facts.Format == storagexml.Qcow2 {
 		made.Length = facts.Length
@@ -187,7 +187,7 @@ func (m *Maker) checkOwner(ctx context.Context, creation storagexml.Creation) er
 }
 
 // claim takes the name and throws away what an earlier attempt left, unless the record has changed since it was judged.
-func (m *Maker) claim(ctx context.Context, claimed Remembered) error {
+func (m *Maker) claim(ctx context.Context, claimed RecordState) error {
 	unlock, err := m.lockToWrite(ctx, m.id)
 	if err != nil {
 		return err
@@ -227,7 +227,7 @@ func (m *Maker) claim(ctx context.Context, claimed Remembered) error {
 	case taken:
 		return m.nameTaken()
 	}
-	return m.Remember(ctx, claimed)
+	return m.WriteRecord(ctx, claimed)
 }
 
 func (v View) exists(ctx context.Context, id hypervisor.VolumeID) (bool, error) {

@@ -37,8 +37,8 @@ func LookUpMove(ctx context.Context, conn *hypervisor.Conn, path string) (*Move,
 	return &record.State.Move, nil
 }
 
-// RememberMove records a move that the owner's domain shows.
-func RememberMove(ctx context.Context, conn *hypervisor.Conn, by owner.Owner, path string, move Move) error {
+// RecordMove records a move that the owner's domain shows.
+func RecordMove(ctx context.Context, conn *hypervisor.Conn, by owner.Owner, path string, move Move) error {
 	return moveKey(path).Write(ctx, conn, owner.NewRecord(by, moveState{From: path, Move: move}))
 }
 

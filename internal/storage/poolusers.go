@@ -153,7 +153,7 @@ func isPartition(name, disk string) bool {
 
 // anyRecord reads the record of a volume, and also that of a domain's generated volumes.
 type anyRecord struct {
-	Remembered
+	RecordState
 	generatedState
 }
 

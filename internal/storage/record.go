@@ -23,8 +23,8 @@ const (
 	wiping phase = "Wiping"
 )
 
-// Remembered is what the host remembers of a volume. It is a stored format.
-type Remembered struct {
+// RecordState is what a volume's record says of it. It is a stored format.
+type RecordState struct {
 	Pool string `json:"pool"`
 	Name string `json:"name"`
 	// Via is how the spec names the pool, so that the resource finds this record with neither status nor Pool.
@@ -48,9 +48,9 @@ type Remembered struct {
 }
 
 // Record is a volume's owner, and what is remembered of it.
-type Record = owner.Record[Remembered]
+type Record = owner.Record[RecordState]
 
-func (r Remembered) id() hypervisor.VolumeID {
+func (r RecordState) id() hypervisor.VolumeID {
 	return hypervisor.VolumeID{Pool: r.Pool, Name: r.Name}
 }
 
@@ -78,7 +78,7 @@ func ForgetCommand(id hypervisor.VolumeID) string {
 
 // Record gives nil for a volume that has no record. The result is shared; do not change it.
 func (v View) Record(ctx context.Context, id hypervisor.VolumeID) (*Record, error) {
-	key := records.OfVolume[Remembered](id)
+	key := records.OfVolume[RecordState](id)
 	key.Parsed = v.catalog.parsed
 	r, err := key.Read(ctx, v.Conn)
 	if err == nil {
@@ -87,16 +87,16 @@ func (v View) Record(ctx context.Context, id hypervisor.VolumeID) (*Record, erro
 	return r, err
 }
 
-// Remember writes a volume's record, with the view's owner. It waits for the answer even if ctx ends,
+// WriteRecord writes a volume's record, with the view's owner. It waits for the answer even if ctx ends,
 // since a write that was given up could land after the resource has gone.
-func (v View) Remember(ctx context.Context, state Remembered) error {
-	key, r := records.OfVolume[Remembered](state.id()), owner.NewRecord(v.Owner, state)
+func (v View) WriteRecord(ctx context.Context, state RecordState) error {
+	key, r := records.OfVolume[RecordState](state.id()), owner.NewRecord(v.Owner, state)
 	v.catalog.noteRecord(key.UUID, r)
 	return key.Write(context.WithoutCancel(ctx), v.Conn, r)
 }
 
 func (v View) removeRecord(ctx context.Context, id hypervisor.VolumeID) error {
-	if err := records.OfVolume[Remembered](id).Remove(ctx, v.Conn); err != nil {
+	if err := records.OfVolume[RecordState](id).Remove(ctx, v.Conn); err != nil {
 		return err
 	}
 	v.catalog.noteRecord(recordUUID(id), nil)

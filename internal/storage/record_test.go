@@ -11,7 +11,7 @@ import (
 func TestStoredRecordDoesNotChange(t *testing.T) {
 	const stored = `libvirt.m.crossplane.io/record {"version":1,"owner":{"id":"default","kind":"Volume","namespace":"infra","name":"web"},` +
 		`"state":{"pool":"images","name":"web","via":"ref:images","phase":"Complete","format":"qcow2","backing":"/images/base","capacity":1024}}`
-	r := owner.NewRecord(owner.Owner{ID: "default", Kind: "Volume", Namespace: "infra", Name: "web"}, Remembered{
+	r := owner.NewRecord(owner.Owner{ID: "default", Kind: "Volume", Namespace: "infra", Name: "web"}, RecordState{
 		Pool: "images", Name: "web", Via: "ref:images", Phase: complete, Format: "qcow2", Backing: "/images/base", Capacity: 1024,
 	})
 	if got, err := r.Encode(); err != nil || got != stored || importing != "Importing" {

@@ -60,7 +60,7 @@ func (v View) Remove(ctx context.Context, vol Volume, how Removal) (rest func(co
 			return busy(vol.ID, err)
 		}
 		return background.remove(ctx, vol, p, how)
-	}, v.Remember(ctx, state)
+	}, v.WriteRecord(ctx, state)
 }
 
 // CheckWipe says whether libvirt can wipe the volumes of a pool.

@@ -67,7 +67,7 @@ func (e *external) saveMoves(ctx context.Context, moves domainxml.Moves, accepte
 		switch {
 		case err != nil:
 		case holds:
-			err = storage.RememberMove(ctx, e.Conn, e.Owner, path, move)
+			err = storage.RecordMove(ctx, e.Conn, e.Owner, path, move)
 		default:
 			err = storage.ForgetMove(ctx, e.Conn, path)
 		}

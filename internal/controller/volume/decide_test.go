@@ -70,7 +70,7 @@ func TestWhatASpecAsksOfAVolumeThatIsThere(t *testing.T) {
 }
 
 func TestWhenAPartialVolumeMayBeThrownAway(t *testing.T) {
-	plain, watermarked := owner.NewRecord(me, storage.Remembered{}), owner.NewRecord(me, storage.Remembered{Watermarked: true})
+	plain, watermarked := owner.NewRecord(me, storage.RecordState{}), owner.NewRecord(me, storage.RecordState{Watermarked: true})
 	for name, c := range map[string]struct {
 		record           *storage.Record
 		readOnly, adopts bool

@@ -179,7 +179,7 @@ func (e *external) Update(ctx context.Context) error {
 		e.Event("Grown", "Grew volume "+vol.ID.String()+" to "+storagexml.Size(want.Capacity))
 		want.Size = want.Capacity
 	}
-	return e.storage.Remember(ctx, want)
+	return e.storage.WriteRecord(ctx, want)
 }
 
 // Delete removes the volume and then its record.
