@@ -50,8 +50,8 @@ func TestDataDisksThroughEditsAndDeletion(t *testing.T) {
 	p.each("Retain takes effect beside a mistake", func(t *testing.T, p *platform, k kind) {
 		m := p.stopped(k, deleteDisk)
 		disk := m.volume("data-data").Name
-		m.edit("{network: defualt, " + retainDisk + "}")
-		m.waitReason("UnknownNetwork", `network "defualt"`)
+		m.edit("{network: dflt, " + retainDisk + "}")
+		m.waitReason("UnknownNetwork", `network "dflt"`)
 		p.Eventually(m.tryDelete)
 		p.WaitGone(m.object)
 		equal(t, "whether the disk is kept", p.hasVolume(disk), true)

@@ -54,7 +54,7 @@ func TestACatalogueAsPeopleTypeItGivesTheSameMachine(t *testing.T) {
 		{image, image, image + `, clone: "false", firmware: `, ""},
 		{image, image, image + `, clone: full`, "images.debian.clone is neither true nor false"},
 		{image, image + ", firmware: efi", image + ", firmware: EFI", ""},
-		{image, image, image + ", firmwear: efi", "data.locations.default.images.debian.firmwear is ignored"},
+		{image, image, image + ", bootMode: efi", "data.locations.default.images.debian.bootMode is ignored"},
 		{"network: lan", "network: lan", `network: lan, bridge: ""`, ""},
 		{"network: lan", "network: lan", `network: lan, note: 5`, "networks.default.note is ignored"},
 		{"pool: disks", "pool: disks", "pool: disks\n    seedpool: seeds", "data.locations.default.seedpool is ignored"},

@@ -12,7 +12,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 )
 
-// MemoryRounding, in KiB, is the multiple to which libvirt rounds memory up at a start.
+// MemoryRounding is the multiple, in KiB, to which libvirt rounds memory up at a start.
 const MemoryRounding = 1024
 
 // Size is how much a machine has of something, and how much it can get without a restart.
