@@ -139,16 +139,14 @@ func smallDisk() []byte {
 }
 
 // made runs a shell command in a new folder that holds the input as "in", and gives the file "out".
+// make unit installs the programs.
 func made(t testing.TB, input []byte, command string) []byte {
 	t.Helper()
 	dir := t.TempDir()
 	must(0, os.WriteFile(filepath.Join(dir, "in"), input, 0o600))
 	shell := exec.Command("sh", "-ec", command)
 	shell.Dir = dir
-	const notFound = 127
-	if output, err := shell.CombinedOutput(); shell.ProcessState.ExitCode() == notFound {
-		t.Skipf("%s", output)
-	} else if err != nil {
+	if output, err := shell.CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v: %s", command, err, output)
 	}
 	return must(os.ReadFile(filepath.Join(dir, "out")))
