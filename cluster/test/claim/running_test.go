@@ -147,9 +147,10 @@ func TestAClaimChangesInPlaceAndLeavesOnlyItsRetainedDisk(t *testing.T) {
 	equal(t, "the boot ID after the disks changed", p.Page(ip, "boot-id"), firstBoot)
 	equal(t, "restartRequired after the disks changed", m.waitReady("Running").RestartRequired, false)
 
-	m.edit("{cpus: 2}")
+	// The edit is of memory and not of cpus: before 8.1, QEMU's emulation can hang a kernel that boots on two CPUs.
+	m.edit("{memory: 320Mi}")
 	m.waitStatus("to need a restart", func(s status) bool { return s.RestartRequired })
-	if err := harness.Contains(team.Kubectl("get", "virtualmachine", "db"), "PENDING", `["cpus"]`); err != nil {
+	if err := harness.Contains(team.Kubectl("get", "virtualmachine", "db"), "PENDING", `["memory"]`); err != nil {
 		t.Error(err)
 	}
 	booted = p.GuestSlots(1)
@@ -164,7 +165,7 @@ func TestAClaimChangesInPlaceAndLeavesOnlyItsRetainedDisk(t *testing.T) {
 	if p.Page(m.waitReady("Running").IP, "boot-id") == firstBoot {
 		t.Error("kubectl wait returned before the restart")
 	}
-	m.waitGuest("nproc", "2")
+	m.waitGuest(`awk '/MemTotal/ { print ($2 > 192 * 1024) }' /proc/meminfo`, "1")
 	m.waitReady("Running")
 	booted()
 
