@@ -45,3 +45,39 @@ func (d *Domain) GetLastHandledReconcileAt() string { return d.Status.LastHandle
 
 // SetLastHandledReconcileAt notes that a reconcile request was handled.
 func (d *Domain) SetLastHandledReconcileAt(token string) { d.Status.LastHandledReconcileAt = token }
+
+// GetHost returns status.atProvider.host.
+func (p *Pool) GetHost() string { return p.Status.AtProvider.Host }
+
+// SetHost sets status.atProvider.host.
+func (p *Pool) SetHost(config string) { p.Status.AtProvider.Host = config }
+
+// IsReplicated says whether a HostGroup has the object on every host.
+func (p *Pool) IsReplicated() bool { return true }
+
+// GetHost returns status.atProvider.host.
+func (v *Volume) GetHost() string { return v.Status.AtProvider.Host }
+
+// SetHost sets status.atProvider.host.
+func (v *Volume) SetHost(config string) { v.Status.AtProvider.Host = config }
+
+// IsReplicated says whether a HostGroup has the object on every host.
+func (v *Volume) IsReplicated() bool { return v.Spec.ForProvider.Replicated }
+
+// GetHost returns status.atProvider.host.
+func (n *Network) GetHost() string { return n.Status.AtProvider.Host }
+
+// SetHost sets status.atProvider.host.
+func (n *Network) SetHost(config string) { n.Status.AtProvider.Host = config }
+
+// IsReplicated says whether a HostGroup has the object on every host.
+func (n *Network) IsReplicated() bool { return true }
+
+// GetHost returns status.atProvider.host.
+func (d *Domain) GetHost() string { return d.Status.AtProvider.Host }
+
+// SetHost sets status.atProvider.host.
+func (d *Domain) SetHost(config string) { d.Status.AtProvider.Host = config }
+
+// IsReplicated says whether a HostGroup has the object on every host.
+func (d *Domain) IsReplicated() bool { return false }

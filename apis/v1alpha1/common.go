@@ -1,5 +1,11 @@
 package v1alpha1
 
+import (
+	"iter"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+)
+
 // AnnotationAdopt lets a resource take over an object on the host that it did not create, when set to "true".
 // It acts once: see Binding.AdoptUsed.
 const AnnotationAdopt = Group + "/adopt"
@@ -9,6 +15,13 @@ type Binding struct {
 	// Identity is where this resource found its object. A later change of name or host is refused.
 	// +optional
 	Identity *Identity `json:"identity,omitempty"`
+
+	// Hosts has the state on each host of a HostGroup, for a Pool, a Network or a replicated Volume.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=2048
+	Hosts []Replica `json:"hosts,omitempty"`
 
 	// AdoptUsed is true once the resource has owned its object while it had the adopt annotation. The annotation then takes nothing more, until it is removed and added again.
 	// +optional
@@ -25,6 +38,62 @@ type Binding struct {
 	// +listMapKey=field
 	// +kubebuilder:validation:MaxItems=1024
 	Selections []Selection `json:"selections,omitempty"`
+}
+
+// Identities gives each place where the resource has found its object.
+func (b *Binding) Identities() iter.Seq[*Identity] {
+	return func(yield func(*Identity) bool) {
+		if b.Identity != nil && len(b.Hosts) == 0 {
+			yield(b.Identity)
+		}
+		for i := range b.Hosts {
+			if identity := b.Hosts[i].Identity; identity != nil && !yield(identity) {
+				return
+			}
+		}
+	}
+}
+
+// Replica gives the state of the resource on one host of its group, or nil.
+func (b *Binding) Replica(host string) *Replica {
+	for i := range b.Hosts {
+		if b.Hosts[i].Name == host {
+			return &b.Hosts[i]
+		}
+	}
+	return nil
+}
+
+// Replica is the state, on one host, of a resource that is on every host of a group.
+type Replica struct {
+	// Name is the host's ClusterProviderConfig.
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// Ready is true if the host has the object as declared.
+	Ready bool `json:"ready"`
+
+	// Reason is that of a Ready condition.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Reason xpv2.ConditionReason `json:"reason,omitempty"`
+
+	// Message gives the cause and the remedy.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message,omitempty"`
+
+	// ObservedGeneration is the generation that Ready is about.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Identity is where the resource found its object.
+	// +optional
+	Identity *Identity `json:"identity,omitempty"`
+
+	// AdoptUsed is true once the adopt annotation has acted on this host.
+	// +optional
+	AdoptUsed bool `json:"adoptUsed,omitempty"`
 }
 
 // Identity names an object and the host that it is on.

@@ -15,6 +15,8 @@ const (
 	ReasonHostUnreachable      xpv2.ConditionReason = "HostUnreachable"
 	ReasonPoolUnresponsive     xpv2.ConditionReason = "PoolUnresponsive"
 	ReasonSecretNotWritten     xpv2.ConditionReason = "SecretNotWritten"
+	ReasonUnschedulable        xpv2.ConditionReason = "Unschedulable"
+	ReasonQuotaExceeded        xpv2.ConditionReason = "QuotaExceeded"
 )
 
 // Condition types beside Ready and Synced.

@@ -140,6 +140,14 @@ type ClusterProviderConfigSpec struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=1024
 	AllowedNamespaces []AllowedNamespace `json:"allowedNamespaces"`
+
+	// Allocatable is what a HostGroup may give out on this host.
+	// +optional
+	Allocatable *Allocatable `json:"allocatable,omitempty"`
+
+	// Maintenance is Cordon, which keeps HostGroups from placing new machines here.
+	// +optional
+	Maintenance Maintenance `json:"maintenance,omitempty"`
 }
 
 // HostFacts are what a host reports about itself.
@@ -148,6 +156,16 @@ type HostFacts struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Name string `json:"name,omitempty"`
+
+	// UUID is the UUID in the host's capabilities.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	UUID string `json:"uuid,omitempty"`
+
+	// Daemon tells the host's system daemon from a session daemon.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	Daemon string `json:"daemon,omitempty"`
 
 	// LibvirtVersion is the version of the libvirt daemon.
 	// +optional
@@ -184,6 +202,9 @@ type ProviderConfigStatus struct {
 	// HeldSecret is the credentials Secret on which the config keeps a finalizer, so that its resources can always be deleted.
 	// +optional
 	HeldSecret *ClusterCredentialsSecret `json:"heldSecret,omitempty"`
+
+	// HostSurvey is kept for a ClusterProviderConfig only.
+	HostSurvey `json:",inline"`
 }
 
 // A ProviderConfig names a remote libvirt host for the resources of its own namespace. It reads Secrets of that namespace only,

@@ -37,6 +37,10 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.machine) || !self.machine.contains('q35') || !has(self.disks) || self.disks.all(d, !has(d.bus) || d.bus != 'ide')",message="a q35 machine has no IDE bus: write bus: sata, or machine: pc"
 // +kubebuilder:validation:XValidation:rule="!has(self.cpu) || !has(self.cpu.numaCells) || !(has(self.memory) || has(self.maxMemory)) || !self.cpu.numaCells.all(c, has(c.memory)) || self.cpu.numaCells.map(c, quantity(string(c.memory)).asApproximateFloat()).sum() == quantity(string(has(self.maxMemory) ? self.maxMemory : self.memory)).asApproximateFloat()",message="cpu.numaCells: the cells' memory must add up to maxMemory, or to memory where that is unset; leave it out for an even split"
 type DomainParameters struct {
+	// Placement narrows the choice of a host in a HostGroup.
+	// +optional
+	Placement *Placement `json:"placement,omitempty"`
+
 	// PowerState is Running (the default), Stopped, or Unmanaged: never started or stopped by the provider.
 	// +optional
 	PowerState PowerState `json:"powerState,omitempty"`
@@ -196,9 +200,35 @@ type DomainParameters struct {
 	XMLPatches []XMLPatch `json:"xmlPatches,omitempty"`
 }
 
+// Placement narrows the choice of a machine's host. A machine stays where it was placed.
+type Placement struct {
+	// Host is the one ClusterProviderConfig that the machine may be on.
+	// +optional
+	Host HostName `json:"host,omitempty"`
+
+	// HostSelector picks hosts by the labels of their ClusterProviderConfigs, when the machine is placed.
+	// +optional
+	HostSelector *HostSelector `json:"hostSelector,omitempty"`
+
+	// SpreadGroup keeps machines apart: no two of a tenant's machines with this value share a host.
+	// +optional
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	SpreadGroup string `json:"spreadGroup,omitempty"`
+}
+
+// HostSelector picks hosts by their labels.
+type HostSelector struct {
+	// MatchLabels are labels that the host's ClusterProviderConfig must have.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=32
+	MatchLabels map[string]LabelValue `json:"matchLabels"`
+}
+
 // DomainSpec is the desired state of a Domain.
-// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef",message="providerConfigRef is immutable: an object cannot move to another host; create a new resource there"
+// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')",message="providerConfigRef is immutable, except from a ClusterProviderConfig to a HostGroup that lists it: an object cannot move to another host; create a new resource there"
 // +kubebuilder:validation:XValidation:rule="!('Create' in self.managementPolicies) || 'Update' in self.managementPolicies",message="managementPolicies with Create need Update too: write [Observe, Create, Update]"
+// +kubebuilder:validation:XValidation:rule="!has(self.forProvider.placement) || self.providerConfigRef.kind == 'HostGroup'",message="placement needs providerConfigRef.kind: HostGroup; drop it, or name a group"
 type DomainSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 
@@ -216,6 +246,7 @@ type DomainSpec struct {
 // +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="STATE",type="string",JSONPath=".status.atProvider.state"
 // +kubebuilder:printcolumn:name="IP",type="string",JSONPath=".status.atProvider.ip"
+// +kubebuilder:printcolumn:name="HOST",type="string",JSONPath=".status.atProvider.host"
 // +kubebuilder:printcolumn:name="VCPUS",type="integer",JSONPath=".status.atProvider.vcpus"
 // +kubebuilder:printcolumn:name="MEMORY",type="string",JSONPath=".status.atProvider.memory"
 // +kubebuilder:printcolumn:name="RESTART-REQUIRED",type="string",JSONPath=".status.conditions[?(@.type=='RestartRequired')].status",priority=1

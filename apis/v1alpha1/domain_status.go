@@ -29,6 +29,11 @@ type DomainStatus struct {
 
 // DomainObservation is a machine as the host reports it.
 type DomainObservation struct {
+	// Host is the provider config of the machine's host. On a HostGroup it is set before anything is made there.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Host string `json:"host,omitempty"`
+
 	// UUID is the domain's UUID in libvirt.
 	// +optional
 	UUID string `json:"uuid,omitempty"`

@@ -106,6 +106,11 @@ type NetworkRoute struct {
 
 // NetworkObservation is the network as the host reports it.
 type NetworkObservation struct {
+	// Host is the provider config of the host that these figures are from.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Host string `json:"host,omitempty"`
+
 	// UUID is the network's UUID in libvirt.
 	// +optional
 	// +kubebuilder:validation:MaxLength=64
@@ -157,7 +162,7 @@ type SubnetObservation struct {
 }
 
 // NetworkSpec is the desired state of a Network.
-// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef",message="providerConfigRef is immutable: an object cannot move to another host; create a new resource there"
+// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')",message="providerConfigRef is immutable, except from a ClusterProviderConfig to a HostGroup that lists it: an object cannot move to another host; create a new resource there"
 // +kubebuilder:validation:XValidation:rule="!('Create' in self.managementPolicies) || 'Update' in self.managementPolicies",message="managementPolicies with Create need Update too: write [Observe, Create, Update]"
 type NetworkSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`

@@ -148,6 +148,11 @@ type PoolAuth struct {
 
 // PoolObservation is a pool as the host reports it.
 type PoolObservation struct {
+	// Host is the provider config of the host that these figures are from.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Host string `json:"host,omitempty"`
+
 	// UUID is the pool's UUID in libvirt.
 	// +optional
 	// +kubebuilder:validation:MaxLength=36
@@ -189,7 +194,7 @@ type PoolObservation struct {
 }
 
 // PoolSpec is the desired state of a Pool.
-// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef",message="providerConfigRef is immutable: an object cannot move to another host; create a new resource there"
+// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')",message="providerConfigRef is immutable, except from a ClusterProviderConfig to a HostGroup that lists it: an object cannot move to another host; create a new resource there"
 // +kubebuilder:validation:XValidation:rule="!('Create' in self.managementPolicies) || 'Update' in self.managementPolicies",message="managementPolicies with Create need Update too: write [Observe, Create, Update]"
 type PoolSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`

@@ -19,6 +19,8 @@ const AnnotationDeleteSnapshots = Group + "/delete-snapshots"
 // +kubebuilder:validation:XValidation:rule="(has(self.cloneFrom) ? has(oldSelf.cloneFrom) && self.cloneFrom == oldSelf.cloneFrom : !has(oldSelf.cloneFrom))",message="cloneFrom is immutable: create a new Volume"
 // +kubebuilder:validation:XValidation:rule="has(self.source) == has(oldSelf.source)",message="source cannot be added or removed, as a volume is filled only once: create a new Volume"
 // +kubebuilder:validation:XValidation:rule="(has(self.permissions) ? has(oldSelf.permissions) && self.permissions == oldSelf.permissions : !has(oldSelf.permissions))",message="permissions are immutable, as libvirt sets them only at creation: change them on the host"
+// +kubebuilder:validation:XValidation:rule="!has(self.replicated) || !self.replicated || has(self.source) || has(self.cloneFrom)",message="a replicated volume is never written to, so it needs content: write source or cloneFrom"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.replicated) || !oldSelf.replicated || (has(self.replicated) && self.replicated)",message="replicated cannot be turned off, as every host may have overlays of the volume: create a Volume with cloneFrom"
 type VolumeParameters struct {
 	// PoolRef names the Pool that holds the volume. Immutable.
 	// +optional
@@ -63,6 +65,10 @@ type VolumeParameters struct {
 	// CloneIfNoOverlay makes a full copy of backingStore's volume where the pool has no overlays, as with LVM and Ceph.
 	// +optional
 	CloneIfNoOverlay bool `json:"cloneIfNoOverlay,omitempty"`
+
+	// Replicated puts the volume on every host of its HostGroup, with the same bytes, or once in a shared pool. It can then never be a writable disk.
+	// +optional
+	Replicated bool `json:"replicated,omitempty"`
 
 	// Wipe overwrites the volume with zeros before it is deleted. It defaults to true for a volume that the provider makes in a logical or disk pool.
 	// +optional
@@ -135,6 +141,11 @@ type VolumeOrigin struct {
 
 // VolumeObservation is a volume as the host reports it.
 type VolumeObservation struct {
+	// Host is the provider config of the volume's host. For a replicated volume, it is the host that these figures are from.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Host string `json:"host,omitempty"`
+
 	// Pool is the libvirt name of the volume's pool.
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
@@ -172,7 +183,7 @@ type VolumeObservation struct {
 }
 
 // VolumeSpec is the desired state of a Volume.
-// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef",message="providerConfigRef is immutable: an object cannot move to another host; create a new resource there"
+// +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')",message="providerConfigRef is immutable, except from a ClusterProviderConfig to a HostGroup that lists it: an object cannot move to another host; create a new resource there"
 // +kubebuilder:validation:XValidation:rule="!('Create' in self.managementPolicies) || 'Update' in self.managementPolicies",message="managementPolicies with Create need Update too: write [Observe, Create, Update]"
 type VolumeSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
@@ -197,6 +208,7 @@ type VolumeStatus struct {
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="SYNCED",type="string",JSONPath=".status.conditions[?(@.type=='Synced')].status"
 // +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="HOST",type="string",JSONPath=".status.atProvider.host"
 // +kubebuilder:printcolumn:name="POOL",type="string",JSONPath=".status.atProvider.pool"
 // +kubebuilder:printcolumn:name="FORMAT",type="string",JSONPath=".status.atProvider.format"
 // +kubebuilder:printcolumn:name="CAPACITY",type="string",JSONPath=".status.atProvider.capacity"

@@ -78,4 +78,5 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 
 var configKinds = []schema.GroupVersionKind{
 	v1alpha1.ProviderConfigGroupVersionKind, v1alpha1.ClusterProviderConfigGroupVersionKind, v1alpha1.ProviderConfigUsageGroupVersionKind,
+	v1alpha1.HostGroupGroupVersionKind,
 }

@@ -90,12 +90,16 @@ func (c Config) allows(namespace string) bool {
 }
 
 // ConfigName names the config that a resource of that namespace refers to, as "name" or "namespace/name".
-// Topics, metrics and connections go by that name.
+// Topics, metrics and connections go by that name. A HostGroup gets a name that no host can have.
 func ConfigName(namespace string, ref xpv2.ProviderConfigReference) string {
-	if ref.Kind == v1alpha1.ProviderConfigGroupVersionKind.Kind {
+	switch ref.Kind {
+	case v1alpha1.ProviderConfigGroupVersionKind.Kind:
 		return namespace + "/" + ref.Name
+	case v1alpha1.HostGroupGroupVersionKind.Kind:
+		return ref.Kind + ":" + ref.Name
+	default:
+		return ref.Name
 	}
-	return ref.Name
 }
 
 // NameOf is the name of the config with that key.

@@ -62,7 +62,7 @@ func NewFleet(options Options) *Fleet {
 // It fails with a state to wait in if the config is missing, wrong or closed to the namespace, and wake.Config announces a change.
 func (f *Fleet) Connect(ctx context.Context, namespace string, ref xpv2.ProviderConfigReference) (Host, error) {
 	if ref.Kind != v1alpha1.ProviderConfigGroupVersionKind.Kind && ref.Kind != v1alpha1.ClusterProviderConfigGroupVersionKind.Kind {
-		return Host{}, notready.Invalid("providerConfigRef.kind is %.60q; create the resource anew with ProviderConfig or ClusterProviderConfig", ref.Kind)
+		return Host{}, notready.Invalid("providerConfigRef.kind is %.60q; create the resource anew with ProviderConfig, ClusterProviderConfig or HostGroup", ref.Kind)
 	}
 	// A name with a slash would otherwise read as another namespace's ProviderConfig.
 	if problems := validation.IsDNS1123Subdomain(ref.Name); len(problems) > 0 {

@@ -17,6 +17,8 @@ import (
 //
 // Its caches and watchers belong to one connection. They start empty after a reconnect, since events may have been missed.
 type Host struct {
+	// Config is the name of the config through which the host was reached, as ConfigName gives it.
+	Config   string
 	Conn     *hypervisor.Conn
 	OwnerID  string
 	VirtType string
@@ -47,7 +49,7 @@ func (f *Fleet) hostOf(conn *hypervisor.Conn, c Config) Host {
 			delete(f.byConn, conn)
 		})
 	}
-	h.OwnerID, h.VirtType = c.Settings.OwnerID, c.Settings.VirtType
+	h.Config, h.OwnerID, h.VirtType = c.Name(), c.Settings.OwnerID, c.Settings.VirtType
 	return h
 }
 

@@ -62,7 +62,7 @@ func (h Host) storagePeers(ctx context.Context, namespace string) ([]storage.Pee
 	for i, peer := range peers {
 		found[i] = storage.Peer{Config: peer.Configs[0], Host: peer.Host.Storage, Err: peer.Err}
 		for j := range pools {
-			if pool, ref := &pools[j], pools[j].GetProviderConfigReference(); ref != nil && pool.IsShared() && slices.Contains(peer.Configs, ConfigName(pool.Namespace, *ref)) {
+			if pool := &pools[j]; pool.IsShared() && slices.ContainsFunc(peer.Configs, func(config string) bool { return Uses(pool, config) }) {
 				found[i].Pools = append(found[i].Pools, pool)
 			}
 		}

@@ -39,6 +39,11 @@ func Config(config string) Topic {
 	return Topic{scope: "config", name: config}
 }
 
+// Group is a HostGroup: its spec, its members, and what their configs say.
+func Group(name string) Topic {
+	return Topic{scope: "group", name: name}
+}
+
 // Hub connects announcements to waiters. The zero value is ready to use.
 type Hub struct {
 	mu      sync.Mutex

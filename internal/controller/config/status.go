@@ -109,6 +109,8 @@ func (r *reconciler) recordChange(c hosts.Config, was, now xpv2.Condition) {
 func hostFacts(facts hypervisor.Facts) *v1alpha1.HostFacts {
 	host := &v1alpha1.HostFacts{
 		Name:           fmt.Sprintf("%.253s", facts.Hostname),
+		UUID:           fmt.Sprintf("%.64s", facts.UUID),
+		Daemon:         facts.Daemon,
 		LibvirtVersion: facts.LibvirtVersion.String(),
 		Arch:           fmt.Sprintf("%.64s", facts.Arch),
 		CPUs:           int64(facts.CPUs),

@@ -16,6 +16,9 @@ type Resource interface {
 	resource.ModernManaged
 	GetBinding() *v1alpha1.Binding
 	GetManagedStatus() *xpv2.ManagedResourceStatus
+	GetHost() string
+	SetHost(config string)
+	IsReplicated() bool
 }
 
 // External is what a kind implements: the work on one resource's object on its host.

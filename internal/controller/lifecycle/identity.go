@@ -6,7 +6,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
@@ -22,30 +22,9 @@ func (s *Session) noun() string {
 	return strings.ToLower(s.Owner.Kind)
 }
 
-func (s *Session) identity() v1alpha1.Identity {
-	facts := s.Conn.Facts()
-	return v1alpha1.Identity{Name: s.Name, HostUUID: facts.UUID, Hostname: facts.Hostname, Address: s.Conn.Address(), Daemon: facts.Daemon}
-}
-
-// sameHost says whether two of UUID, host name and address agree. Each alone can change: a host without a firmware UUID
-// makes up a new one at each start of libvirtd, hosts get renamed, and configs get another address or transport.
-func sameHost(a, b v1alpha1.Identity) bool {
-	// Each user of a host has a session daemon, and only the address tells those apart.
-	if a.Daemon != b.Daemon || (a.Daemon == hypervisor.DaemonSession && a.Address != b.Address) {
-		return false
-	}
-	agreeing := 0
-	for _, agrees := range []bool{a.HostUUID == b.HostUUID, a.Hostname == b.Hostname, a.Address == b.Address} {
-		if agrees {
-			agreeing++
-		}
-	}
-	return agreeing >= 2
-}
-
 // checkHost returns Invalid if the config leads to another host than the one where the object was last seen.
 func (s *Session) checkHost() error {
-	return judgeHost(s.noun(), s.resource.GetBinding().Identity, s.identity(), onlyObserves(s.resource))
+	return judgeHost(s.noun(), s.resource.GetBinding().Identity, s.Identity(s.Name), onlyObserves(s.resource))
 }
 
 // judgeHost is the decision of checkHost. It matters only when the resource's own record is not on the host.
@@ -53,7 +32,7 @@ func (s *Session) checkHost() error {
 func judgeHost(noun string, was *v1alpha1.Identity, now v1alpha1.Identity, observes bool) error {
 	const forget = "set managementPolicies: [Observe] and delete this resource"
 	switch {
-	case was == nil || sameHost(*was, now):
+	case was == nil || hosts.SameHost(*was, now):
 		return nil
 	case was.Address != now.Address || was.Daemon != now.Daemon:
 		return notready.Invalid("%s %q is on %s at %s, but its provider config now leads to another host, %s at %s; point the config back, or, to forget the %s, %s",

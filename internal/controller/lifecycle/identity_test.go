@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
@@ -24,7 +25,7 @@ func TestWhatCountsAsTheSameHost(t *testing.T) {
 	} {
 		now := was
 		tc.change(&now)
-		if got := sameHost(was, now); got != tc.want {
+		if got := hosts.SameHost(was, now); got != tc.want {
 			t.Errorf("%s: sameHost = %t", name, got)
 		}
 	}
@@ -34,8 +35,8 @@ func TestTwoUsersSessionDaemonsAreTwoHosts(t *testing.T) {
 	first := v1alpha1.Identity{HostUUID: "1", Hostname: "kvm", Address: "ssh://first@kvm", Daemon: "session"}
 	second := first
 	second.Address = "ssh://second@kvm"
-	if sameHost(first, second) || !sameHost(first, first) {
-		t.Errorf("sameHost is %t for two users and %t for one", sameHost(first, second), sameHost(first, first))
+	if hosts.SameHost(first, second) || !hosts.SameHost(first, first) {
+		t.Errorf("sameHost is %t for two users and %t for one", hosts.SameHost(first, second), hosts.SameHost(first, first))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
@@ -94,7 +95,7 @@ func (s *Session) heldInCluster(ctx context.Context, recorded owner.Owner) (bool
 		return false, err
 	}
 	if identity := other.GetBinding().Identity; identity != nil {
-		return identity.Name == s.Name && sameHost(*identity, s.identity()), nil
+		return identity.Name == s.Name && hosts.SameHost(*identity, s.Identity(s.Name)), nil
 	}
 	return externalName(other) == s.Name, nil
 }

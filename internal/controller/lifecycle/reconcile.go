@@ -298,7 +298,7 @@ func (p *pass) setReady() xpv2.Condition {
 
 // bind records in status which object on which host the resource has.
 func (p *pass) bind() {
-	p.resource.GetBinding().Identity = new(p.identity())
+	p.resource.GetBinding().Identity = new(p.Identity(p.Name))
 }
 
 // announce wakes the other resources that wait for the object.

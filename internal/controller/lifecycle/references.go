@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
@@ -69,7 +70,7 @@ func (s *Session) resolve(ctx context.Context, kind, field string, ref *v1alpha1
 		return nil, notready.Waiting("%s: %s %q is not Ready%s", field, kind, key.Name, explain(ready))
 	case meta.WasDeleted(target) && s.resource.GetBinding().Identity == nil:
 		return nil, notready.Waiting("%s: %s %q is being deleted and takes no new users; create it again once it is gone", field, kind, key.Name)
-	case sameHost(*identity, s.identity()):
+	case hosts.SameHost(*identity, s.Identity(s.Name)):
 		return target, nil
 	case *target.GetProviderConfigReference() == *s.resource.GetProviderConfigReference():
 		return nil, notready.Waiting("%s: %s %q was last seen on another host%s", field, kind, key.Name, explain(ready))

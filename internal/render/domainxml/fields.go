@@ -48,6 +48,7 @@ const (
 
 // Fields classes every field of a Domain. Where the XML of two overlaps, the earlier one names the change.
 var Fields = []Field{
+	field("placement", Live),
 	field(FieldPowerState, Live),
 	field("restartPolicy", Live),
 	field("restartToken", Live),

@@ -1,0 +1,189 @@
+// Package schedule chooses a machine's host, and decides whether a machine or disk may grow. It is pure.
+package schedule
+
+import (
+	"maps"
+	"math"
+	"slices"
+)
+
+// Size is an amount of vCPUs, and of memory in bytes.
+type Size struct {
+	VCPUs, Memory int64
+}
+
+// Machine is a domain that is defined on a host, or has been promised a place there. A foreign one has no tenant.
+type Machine struct {
+	Tenant, SpreadGroup string
+	Size
+}
+
+// Pool is the bytes that a pool may give out, and those that its volumes have been given.
+type Pool struct {
+	Room, Committed int64
+}
+
+// Host is what is known of one host.
+type Host struct {
+	Name   string
+	Labels map[string]string
+	// Closed says why the host cannot take the machine whatever its size, such as that it is cordoned or lacks the base.
+	Closed string
+	// Room is what the host may give out, overcommit included.
+	Room     Size
+	Machines []Machine
+	// Pools are by name. One that is missing is not checked.
+	Pools map[string]Pool
+	// Storage is the bytes that each tenant's disks have here.
+	Storage map[string]int64
+}
+
+// Committed is what the host's machines have.
+func (h *Host) Committed() (sum Size) {
+	for i := range h.Machines {
+		sum.VCPUs += h.Machines[i].VCPUs
+		sum.Memory += h.Machines[i].Memory
+	}
+	return sum
+}
+
+// Usage is what a tenant has, or may have.
+type Usage struct {
+	Machines int64
+	Size
+	Storage int64
+}
+
+// Unlimited is the quota of a tenant that has none.
+var Unlimited = Usage{Machines: math.MaxInt64, Size: Size{VCPUs: math.MaxInt64, Memory: math.MaxInt64}, Storage: math.MaxInt64}
+
+// Used is what a tenant has on the hosts.
+func Used(hosts []Host, tenant string) (used Usage) {
+	for i := range hosts {
+		used.Storage += hosts[i].Storage[tenant]
+		for j := range hosts[i].Machines {
+			if m := &hosts[i].Machines[j]; m.Tenant == tenant {
+				used.Machines++
+				used.VCPUs += m.VCPUs
+				used.Memory += m.Memory
+			}
+		}
+	}
+	return used
+}
+
+// Request is what a tenant asks for, on top of all that the hosts have. Only what it asks more of is checked,
+// so a host or a quota that is already exceeded stops nothing else.
+type Request struct {
+	Tenant string
+	Quota  Usage
+	// Machines is 1 for a new machine, and 0 for growth.
+	Machines int64
+	Size
+	// Disks are bytes, by pool.
+	Disks map[string]int64
+	// SpreadGroup is the one that the machine joins.
+	SpreadGroup string
+	// Selector has the labels that a new machine's host needs.
+	Selector map[string]string
+}
+
+// Place chooses the host that fits and has the most memory left. Among equals it takes the first.
+func Place(hosts []Host, r Request) (host string, refusal *Refusal) {
+	if refusal := r.checkQuota(hosts); refusal != nil {
+		return "", refusal
+	}
+	refusal, most := &Refusal{}, int64(math.MinInt64)
+	for i := range hosts {
+		h := &hosts[i]
+		cause, left := h.Closed, int64(0)
+		if cause == "" {
+			cause = r.checkLabels(h)
+		}
+		if cause == "" {
+			cause, left = r.checkRoom(h)
+		}
+		if cause != "" {
+			refusal.Hosts = append(refusal.Hosts, Cause{Host: h.Name, Why: cause})
+		} else if left > most {
+			host, most = h.Name, left
+		}
+	}
+	if host == "" {
+		return "", refusal
+	}
+	return host, nil
+}
+
+// Grow decides whether the named host can give more to something that it has. A closed host can.
+func Grow(hosts []Host, host string, r Request) *Refusal {
+	if refusal := r.checkQuota(hosts); refusal != nil {
+		return refusal
+	}
+	cause := "is not in the group"
+	if i := slices.IndexFunc(hosts, func(h Host) bool { return h.Name == host }); i >= 0 {
+		cause, _ = r.checkRoom(&hosts[i])
+	}
+	if cause == "" {
+		return nil
+	}
+	return &Refusal{Hosts: []Cause{{Host: host, Why: cause}}}
+}
+
+func (r Request) checkQuota(hosts []Host) *Refusal {
+	if r.Quota == Unlimited {
+		return nil
+	}
+	var storage int64
+	for _, bytes := range r.Disks {
+		storage += bytes
+	}
+	used := Used(hosts, r.Tenant)
+	over := slices.DeleteFunc([]Excess{
+		{Of: Machines, Limit: r.Quota.Machines, Used: used.Machines, Asked: r.Machines},
+		{Of: VCPUs, Limit: r.Quota.VCPUs, Used: used.VCPUs, Asked: r.VCPUs},
+		{Of: Memory, Limit: r.Quota.Memory, Used: used.Memory, Asked: r.Memory},
+		{Of: Storage, Limit: r.Quota.Storage, Used: used.Storage, Asked: storage},
+	}, func(e Excess) bool { return fits(e.Asked, e.Limit-e.Used) })
+	if len(over) == 0 {
+		return nil
+	}
+	return &Refusal{Quota: over}
+}
+
+func (r Request) checkLabels(h *Host) string {
+	for key, value := range r.Selector {
+		if has, ok := h.Labels[key]; !ok || has != value {
+			return CauseSelector
+		}
+	}
+	return ""
+}
+
+// checkRoom gives the reason why the request does not fit, or the memory that the host has left.
+func (r Request) checkRoom(h *Host) (cause string, memoryLeft int64) {
+	if r.SpreadGroup != "" {
+		for i := range h.Machines {
+			if m := &h.Machines[i]; m.SpreadGroup == r.SpreadGroup && m.Tenant == r.Tenant {
+				return CauseSpreadGroup, 0
+			}
+		}
+	}
+	committed := h.Committed()
+	switch {
+	case !fits(r.Memory, h.Room.Memory-committed.Memory):
+		return CauseMemory, 0
+	case !fits(r.VCPUs, h.Room.VCPUs-committed.VCPUs):
+		return CauseVCPUs, 0
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Disks)) {
+		if pool, known := h.Pools[name]; known && !fits(r.Disks[name], pool.Room-pool.Committed) {
+			return CauseStorage + " in pool " + name, 0
+		}
+	}
+	return "", h.Room.Memory - committed.Memory
+}
+
+func fits(asked, left int64) bool {
+	return asked <= 0 || asked <= left
+}
