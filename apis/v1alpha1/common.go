@@ -75,6 +75,7 @@ type Replica struct {
 
 	// Reason is that of a Ready condition.
 	// +optional
+	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
 	Reason xpv2.ConditionReason `json:"reason,omitempty"`
 

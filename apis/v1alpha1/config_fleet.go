@@ -35,6 +35,7 @@ const MaxUnclaimed = 2048
 type HostSurvey struct {
 	// SurveyedFor is this config's UID, once this cluster has read what is on the host. A status restored from a backup has another.
 	// +optional
+	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
 	SurveyedFor types.UID `json:"surveyedFor,omitempty"`
 

@@ -24,6 +24,26 @@ func (p *ClusterProviderConfig) SetUsers(i int64) {
 	p.Status.Users = i
 }
 
+// GetCondition of this HostGroup.
+func (p *HostGroup) GetCondition(ct xpv2.ConditionType) xpv2.Condition {
+	return p.Status.GetCondition(ct)
+}
+
+// GetUsers of this HostGroup.
+func (p *HostGroup) GetUsers() int64 {
+	return p.Status.Users
+}
+
+// SetConditions of this HostGroup.
+func (p *HostGroup) SetConditions(c ...xpv2.Condition) {
+	p.Status.SetConditions(c...)
+}
+
+// SetUsers of this HostGroup.
+func (p *HostGroup) SetUsers(i int64) {
+	p.Status.Users = i
+}
+
 // GetCondition of this ProviderConfig.
 func (p *ProviderConfig) GetCondition(ct xpv2.ConditionType) xpv2.Condition {
 	return p.Status.GetCondition(ct)

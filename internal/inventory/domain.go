@@ -10,6 +10,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
 // Domain is what one domain uses. A running one lists its sources and interfaces twice: as they are, and as they will be at its next start.
@@ -17,9 +18,12 @@ type Domain struct {
 	Name, UUID string
 	Active     bool
 	// Owner is nil for a domain that has no readable record.
-	Owner      *owner.Owner
-	Sources    []Source
-	Interfaces []Interface
+	Owner     *owner.Owner
+	Placement owner.Placement
+	// VCPUs are those that are plugged in, and Memory is the most bytes that the guest can take. Each is the larger of now and the next start.
+	VCPUs, Memory int64
+	Sources       []Source
+	Interfaces    []Interface
 	// Unread is true while libvirt does not give the domain's XML, as for a guest that is stuck in a job.
 	// The domain then has what it had when it was last read, which may be nothing, and may use anything.
 	Unread bool
@@ -78,10 +82,12 @@ func (d *Domain) add(text string, live bool) error {
 		return errors.New("its XML is empty")
 	}
 	if !live {
-		if record, err := owner.Extract[struct{}](root); err == nil {
-			d.Owner = record.GetOwner()
+		if record, _ := owner.Extract[struct{ Placement owner.Placement }](root); record != nil {
+			d.Owner, d.Placement = record.GetOwner(), record.State.Placement
 		}
 	}
+	d.VCPUs = max(d.VCPUs, int64(domainxml.VCPUsOf(root).Current))
+	d.Memory = max(d.Memory, int64(domainxml.MemoryOf(root).Max)<<10)
 	for _, disk := range root.FindElements("devices/disk") {
 		d.addDisk(disk, live)
 	}

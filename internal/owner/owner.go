@@ -64,3 +64,10 @@ func deriveUUID(parts ...string) string {
 func join(parts ...string) []byte {
 	return []byte(strings.Join(parts, "\x00"))
 }
+
+// Placement is the part of a domain's record that lets a group count the machine while it has no resource.
+type Placement struct {
+	Group       string `json:"group"`
+	Tenant      string `json:"tenant"`
+	SpreadGroup string `json:"spreadGroup,omitempty"`
+}

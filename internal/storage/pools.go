@@ -29,6 +29,7 @@ const (
 type pool struct {
 	storagexml.PoolInfo
 	active bool
+	size   atomic.Pointer[poolSize]
 }
 
 type poolState struct {

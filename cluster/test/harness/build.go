@@ -36,7 +36,7 @@ func (e *Env) Meta(short string) metav1.ObjectMeta {
 
 // Spec is the part of a resource's spec that names the Env's config.
 func (e *Env) Spec() xpv2.ManagedResourceSpec {
-	return xpv2.ManagedResourceSpec{ProviderConfigReference: &xpv2.ProviderConfigReference{Kind: "ClusterProviderConfig", Name: e.Config}}
+	return xpv2.ManagedResourceSpec{ProviderConfigReference: &xpv2.ProviderConfigReference{Kind: e.ConfigKind, Name: e.Config}}
 }
 
 // ClusterConfig is a config for all namespaces, with exactly this name, whose domains are emulated.

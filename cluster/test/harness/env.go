@@ -33,8 +33,8 @@ type Env struct {
 	Client client.WithWatch
 	// Namespace is unique in the lab.
 	Namespace string
-	// Config names the ClusterProviderConfig that the builders refer to. A test may set it to another.
-	Config string
+	// Config and ConfigKind name the config that the builders refer to. A test may set them to another.
+	Config, ConfigKind string
 
 	t       *testing.T
 	applied *manifests
@@ -55,21 +55,29 @@ func New(t *testing.T) *Env {
 // are deleted, and it fails if they do not go.
 func NewOn(t *testing.T, h *Host) *Env {
 	t.Helper()
-	kube, err := sharedClient()
-	Must(t, err)
-	id := uniqueName("t")
-	e := &Env{Host: h.For(t), Client: kube, Namespace: id, Config: id, t: t, applied: &manifests{}}
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: id, Annotations: map[string]string{"test": t.Name()}}}
-	config := e.ClusterConfig(id, h.URI())
-	e.Create(namespace)
+	e := newEnv(t, h)
+	config := e.ClusterConfig(e.Config, h.URI())
 	if h.Machine.Stock {
 		e.logInAsUser(config)
 	}
 	e.Create(config)
 	t.Cleanup(func() {
-		defer e.Delete(namespace, config)
+		defer e.Delete(config)
 		e.deleteResources()
 	})
+	return e
+}
+
+// newEnv makes the namespace, and no config.
+func newEnv(t *testing.T, h *Host) *Env {
+	t.Helper()
+	kube, err := sharedClient()
+	Must(t, err)
+	id := uniqueName("t")
+	e := &Env{Host: h.For(t), Client: kube, Namespace: id, Config: id, ConfigKind: v1alpha1.ClusterProviderConfigGroupVersionKind.Kind, t: t, applied: &manifests{}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: id, Annotations: map[string]string{"test": t.Name()}}}
+	e.Create(namespace)
+	t.Cleanup(func() { e.Delete(namespace) })
 	return e
 }
 

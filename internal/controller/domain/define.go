@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/placement"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
@@ -22,6 +23,12 @@ func (e *external) nextState() state {
 	}
 	if next.Adopted && e.spec.PowerState == "" {
 		next.Restarting = e.powerInput().restarts() || e.state.Restarting && !e.machine.active()
+	}
+	// A machine that joins a group keeps its record as it is, unless it joins a spread group too.
+	if next.Placement = e.state.Placement; e.Group != nil {
+		if now := placement.RecordOf(e.cr); e.machine == nil || now.SpreadGroup != "" || next.Placement.Group != "" {
+			next.Placement = now
+		}
 	}
 	return next
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/placement"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
@@ -130,7 +131,7 @@ func (e *external) plan(ctx context.Context) (err error) {
 			return volume.cause
 		}
 	}
-	return nil
+	return placement.AdmitDomain(ctx, e.Session, e.cr)
 }
 
 func (e *external) observeAbsent(ctx context.Context) (lifecycle.Observation, error) {

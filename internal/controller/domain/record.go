@@ -28,6 +28,8 @@ type state struct {
 	RestartToken string `json:"restartToken,omitempty"`
 	// Restarting has an adopted domain started again, although its spec names no power state.
 	Restarting bool `json:"restarting,omitempty"`
+	// Placement is empty for a machine that no group has placed.
+	Placement owner.Placement `json:"placement,omitzero"`
 }
 
 type record = owner.Record[state]
@@ -36,7 +38,7 @@ func (s *state) equal(other *state) bool {
 	return s.Adopted == other.Adopted && s.Hardware == other.Hardware && s.Baseline.Equal(other.Baseline) &&
 		maps.Equal(s.Disks, other.Disks) && s.Interfaces.Equal(other.Interfaces) &&
 		maps.Equal(s.Moves, other.Moves) && maps.Equal(s.MovedVolumes, other.MovedVolumes) &&
-		s.RestartToken == other.RestartToken && s.Restarting == other.Restarting
+		s.RestartToken == other.RestartToken && s.Restarting == other.Restarting && s.Placement == other.Placement
 }
 
 func recordMetadata(r *record) (hypervisor.Metadata, error) {

@@ -27,6 +27,10 @@ type outcome struct {
 	seen *Observation
 	// notReady is the state from Session.SetReady, which lets the pass go on.
 	notReady *notready.State
+	// note goes with a true Ready. It names the hosts of a group that lack the object.
+	note string
+	// pending is true while no replica has reported on the present generation.
+	pending bool
 	// waiting is the state that ended the pass, and failure is any other error that did.
 	waiting *notready.State
 	failure error
@@ -56,10 +60,12 @@ func readyCondition(o outcome) xpv2.Condition {
 		return xpv2.Deleting().WithMessage(cause)
 	case o.seen != nil && o.notReady != nil:
 		return conditionOf(o.notReady)
+	case o.pending:
+		return unchanged
 	case o.seen != nil && !o.seen.Exists:
 		return xpv2.Creating().WithMessage(cause)
 	case o.seen != nil && (o.seen.UpToDate || !o.mayUpdate):
-		return xpv2.Available()
+		return xpv2.Available().WithMessage(o.note)
 	case wasReady && o.failure != nil && o.previous.ObservedGeneration != o.generation:
 		// An edit has failed.
 		return xpv2.Unavailable().WithMessage(cause)

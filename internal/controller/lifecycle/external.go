@@ -48,6 +48,10 @@ type External interface {
 	Delete(ctx context.Context) error
 }
 
+// Placer finds or chooses the one host of a resource on a HostGroup. It is called before each Observe, with a Session that
+// has no Host yet. It returns the name of a config, or a state to wait in. For a deleting resource that is on no host it returns "".
+type Placer[R Resource] func(context.Context, *Session, R) (host string, err error)
+
 // Releaser is an External that cleans up when a Lost resource is deleted under policies that allow Update but not Delete.
 type Releaser interface {
 	// Release is called after an Observe that found the object to be the resource's own. It must delete no data.

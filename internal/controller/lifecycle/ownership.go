@@ -94,7 +94,7 @@ func (s *Session) heldInCluster(ctx context.Context, recorded owner.Owner) (bool
 	if err != nil {
 		return false, err
 	}
-	if identity := other.GetBinding().Identity; identity != nil {
+	if identity, _ := StateOn(other, s.Host); identity != nil {
 		return identity.Name == s.Name && hosts.SameHost(*identity, s.Identity(s.Name)), nil
 	}
 	return externalName(other) == s.Name, nil

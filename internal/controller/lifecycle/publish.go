@@ -43,7 +43,7 @@ func (p *pass) publish(ctx context.Context, details map[string]string) *notready
 	if ref := p.resource.GetWriteConnectionSecretToReference(); ref != nil {
 		name = ref.Name
 	}
-	if name == "" && binding.ConnectionSecret == "" || name != "" && details == nil {
+	if p.Whole != nil || name == "" && binding.ConnectionSecret == "" || name != "" && details == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
@@ -70,7 +70,7 @@ func (p *pass) publish(ctx context.Context, details map[string]string) *notready
 		"the connection secret %q cannot be written, and may be out of date: %v; delete it if it is immutable, lift the quota or policy that refuses it, or name another in writeConnectionSecretToRef", name, err))
 }
 
-// deleteSecret deletes a Secret if it is still this resource'p.
+// deleteSecret deletes a Secret if it is still this resource's.
 func (p *pass) deleteSecret(ctx context.Context, name string) error {
 	secret, err := p.secret(ctx, name)
 	if err == nil && metav1.GetControllerOf(secret) != nil && p.mayWrite(secret) {

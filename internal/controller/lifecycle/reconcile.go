@@ -35,15 +35,16 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	if t.replica != nil && !t.replica.mayRun() {
+		r.slots.leave(t)
+		return reconcile.Result{RequeueAfter: r.runtime.Poll}, nil
+	}
 	if wait := time.Until(t.cooldownUntil); wait > 0 && t.generation == stored.GetGeneration() {
 		r.slots.leave(t)
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 
-	config := ""
-	if ref := stored.GetProviderConfigReference(); ref != nil {
-		config = hosts.ConfigName(req.Namespace, *ref)
-	}
+	config := t.slotConfig(stored)
 	acquired, queued := r.slots.acquire(config, t, priorityOf(stored, t.hasEvent.Load()))
 	if !queued || t.generation != stored.GetGeneration() {
 		t.wokenAt.Store(new(time.Now()))
@@ -57,6 +58,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	t.hasEvent.Store(false)
 
 	last, result, err := r.runPasses(ctx, t, stored)
+	if t.replica != nil {
+		return t.replica.finish(t, stored, last, result), err
+	}
+	defer r.directReplicas(t, last)
 	if last.finalized {
 		last.announce()
 		if r.vanished.CompareAndDelete(req.NamespacedName, stored) {
@@ -87,6 +92,9 @@ func (r *reconciler) runPasses(ctx context.Context, t *tracked, current Resource
 			Options: r.runtime.Options, Kube: r.kube, Log: log.FromContext(ctx),
 			runtime: r.runtime, resource: current, waiter: t.waiter, recorder: r.adapter.Recorder, wokenAt: wokenAt, reported: i > 0,
 		}}
+		if t.replica != nil {
+			p.Whole = t.replica.whole
+		}
 		if result, err = p.run(ctx); err != nil || !p.changed {
 			break
 		}
@@ -104,7 +112,11 @@ type pass struct {
 	outcome    outcome
 	// external is the kind's own code. It is nil until the host has been reached.
 	external External
-	unlock   func()
+	// members are set instead by a pass that gathers the replicas of a resource.
+	members []hosts.Member
+	// details are those that Observe gave.
+	details map[string]string
+	unlock  func()
 	// first is true for the first pass of a reconcile.
 	first bool
 	// changed is set when Create, Update or Delete succeeded.
@@ -116,12 +128,16 @@ type pass struct {
 func (p *pass) run(ctx context.Context) (reconcile.Result, error) {
 	defer func() { p.unlock() }()
 	result, err := p.reconciler.adapter.Run(ctx, p.resource, p)
+	if p.external != nil {
+		p.resource.SetHost(hosts.KeyOf(p.Config).Name)
+	}
 	ready := p.setReady()
 	setCondition(p.resource, syncedCondition(p.outcome, ready, p.resource.GetCondition(xpv2.TypeSynced)))
-	switch ready.Reason {
-	case xpv2.ReasonAvailable:
+	switch {
+	case p.members != nil:
+	case ready.Reason == xpv2.ReasonAvailable:
 		p.dropUnusedSelections()
-	case v1alpha1.ReasonPoolUnresponsive:
+	case ready.Reason == v1alpha1.ReasonPoolUnresponsive && p.Conn != nil:
 		p.WakeOn(wake.AnyObject(p.Conn.Key(), hypervisor.KindPool))
 	}
 	return result, err
@@ -141,9 +157,10 @@ func (p *pass) Observe(ctx context.Context, _ resource.Managed) (managed.Externa
 		return managed.ExternalObservation{}, nil
 	}
 	seen, err := p.observe(ctx)
-	if p.ours || (err == nil && seen.Exists) {
+	if p.external != nil && (p.ours || err == nil && seen.Exists) {
 		p.bind()
 	}
+	p.details = seen.Details
 	switch {
 	case !p.Deleting():
 		// A secret that cannot be written keeps Ready false, but must not keep a machine from starting or stopping.
@@ -180,6 +197,16 @@ func (p *pass) observe(ctx context.Context) (seen Observation, err error) {
 	if ref == nil {
 		return seen, notready.Invalid("providerConfigRef is missing; name a ProviderConfig or ClusterProviderConfig")
 	}
+	if hosts.GroupOf(p.resource) != "" {
+		if p.gathers() {
+			return p.gather(ctx)
+		}
+		host, err := p.hostInGroup(ctx)
+		if host == "" || err != nil {
+			return seen, err
+		}
+		ref = new(hosts.Ref(host))
+	}
 	p.WakeOn(wake.Config(hosts.ConfigName(p.Owner.Namespace, *ref)))
 	if p.Host, err = p.runtime.Hosts.Connect(ctx, p.Owner.Namespace, *ref); err != nil {
 		return seen, err
@@ -208,7 +235,7 @@ func (p *pass) observe(ctx context.Context) (seen Observation, err error) {
 // AddFinalizer also writes the default external name and the usage of the config. It waits until the host has been reached,
 // so that a resource whose config is missing or wrong can simply be deleted.
 func (p *pass) AddFinalizer(ctx context.Context, _ resource.Object) error {
-	if p.external == nil || !p.first {
+	if p.external == nil && p.members == nil || !p.first || p.Whole != nil {
 		return nil
 	}
 	if !meta.FinalizerExists(p.resource, managed.FinalizerName) || meta.GetExternalName(p.resource) == "" {
@@ -250,6 +277,11 @@ func (p *pass) change(ctx context.Context, step func(context.Context) error) err
 func (p *pass) RemoveFinalizer(ctx context.Context, _ resource.Object) error {
 	if meta.FinalizerExists(p.resource, managed.FinalizerName) {
 		p.releaseLost(ctx)
+	}
+	if meta.FinalizerExists(p.resource, managed.FinalizerName) && p.Whole == nil {
+		if err := p.noteKept(ctx); err != nil {
+			return err
+		}
 		if err := p.patchMetadata(ctx, func(r Resource) { meta.RemoveFinalizer(r, managed.FinalizerName) }); client.IgnoreNotFound(err) != nil {
 			return err
 		}

@@ -34,53 +34,68 @@ func init() {
 // libvirt name. The caller must still ask the host whether the object is usable. The field, such as disks[root].volume,
 // appears in messages and is the key under which a selector's choice is kept.
 func Resolve[R Resource](ctx context.Context, s *Session, field string, ref *v1alpha1.Reference, selector *v1alpha1.Selector) (target R, name string, err error) {
-	kind := reflect.TypeFor[R]().Elem().Name()
-	found, err := s.resolve(ctx, kind, field, ref, selector)
-	if apimeta.IsNoMatchError(err) {
-		err = notready.Waiting("%s: the kind %s is not installed; activate its ManagedResourceDefinition, or give the plain libvirt name", field, kind)
-	}
-	if err != nil {
+	if target, err = Follow[R](ctx, s, field, ref, selector); err != nil {
 		return target, "", err
 	}
-	target, _ = found.(R)
-	return target, found.GetBinding().Identity.Name, nil
+	what := fmt.Sprintf("%s: %s %q", field, reflect.TypeFor[R]().Elem().Name(), target.GetName())
+	switch identity, ready := StateOn(target, s.Host); {
+	case identity == nil || ready.Reason == v1alpha1.ReasonConflict:
+		err = notready.Waiting("%s is not Ready%s", what, Explain(ready))
+	case meta.WasDeleted(target) && s.resource.GetBinding().Identity == nil:
+		err = notready.Waiting("%s is being deleted and takes no new users; create it again once it is gone", what)
+	case hosts.SameHost(*identity, s.Identity(s.Name)):
+		name = identity.Name
+	case *target.GetProviderConfigReference() == *s.resource.GetProviderConfigReference() && (s.Group == nil || target.GetHost() == s.Config):
+		err = notready.Waiting("%s was last seen on another host%s", what, Explain(ready))
+	default:
+		err = notready.Invalid("%s is on another host, %s at %s; refer to one on %s", what, identity.Hostname, identity.Address, s.Conn.Address())
+	}
+	return target, name, err
 }
 
-func (s *Session) resolve(ctx context.Context, kind, field string, ref *v1alpha1.Reference, selector *v1alpha1.Selector) (Resource, error) {
-	key := client.ObjectKey{Namespace: s.Owner.Namespace}
-	var err error
+// StateOn gives a resource's identity and its Ready condition: those of its replica on the host, if it has one, and else its own.
+func StateOn(r Resource, host hosts.Host) (*v1alpha1.Identity, xpv2.Condition) {
+	binding := r.GetBinding()
+	for _, replica := range binding.Hosts {
+		if replica.Name == host.Config || replica.Identity != nil && hosts.SameHost(*replica.Identity, host.Identity("")) {
+			return replica.Identity, conditionOfReplica(replica)
+		}
+	}
+	return binding.Identity, r.GetCondition(xpv2.TypeReady)
+}
+
+// Follow follows a reference, or else a selector, to a resource on any host.
+func Follow[R Resource](ctx context.Context, s *Session, field string, ref *v1alpha1.Reference, selector *v1alpha1.Selector) (target R, err error) {
+	kind, key := reflect.TypeFor[R]().Elem().Name(), client.ObjectKey{Namespace: s.Owner.Namespace}
 	if ref != nil {
 		key.Name = ref.Name
-	} else if key.Name, err = s.choose(ctx, kind, field, ptr.Deref(selector, v1alpha1.Selector{})); err != nil {
-		return nil, err
+	} else {
+		key.Name, err = s.choose(ctx, kind, field, ptr.Deref(selector, v1alpha1.Selector{}))
 	}
-
-	s.WakeOn(wake.Resource(kind, key.Namespace, key.Name))
-	target, err := s.get(ctx, kind, key)
-	if kerrors.IsNotFound(err) {
-		return nil, notready.Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, key.Name, key.Namespace)
+	if err == nil {
+		s.WakeOn(wake.Resource(kind, key.Namespace, key.Name))
+		var found Resource
+		found, err = s.get(ctx, kind, key)
+		target, _ = found.(R)
 	}
-	if err != nil {
-		return nil, err
-	}
-
-	identity, ready := target.GetBinding().Identity, target.GetCondition(xpv2.TypeReady)
 	switch {
-	case identity == nil || ready.Reason == v1alpha1.ReasonConflict:
-		return nil, notready.Waiting("%s: %s %q is not Ready%s", field, kind, key.Name, explain(ready))
-	case meta.WasDeleted(target) && s.resource.GetBinding().Identity == nil:
-		return nil, notready.Waiting("%s: %s %q is being deleted and takes no new users; create it again once it is gone", field, kind, key.Name)
-	case hosts.SameHost(*identity, s.Identity(s.Name)):
-		return target, nil
-	case *target.GetProviderConfigReference() == *s.resource.GetProviderConfigReference():
-		return nil, notready.Waiting("%s: %s %q was last seen on another host%s", field, kind, key.Name, explain(ready))
-	default:
-		return nil, notready.Invalid("%s: %s %q is on another host, %s at %s; refer to one on %s", field, kind, key.Name, identity.Hostname, identity.Address, s.Conn.Address())
+	case apimeta.IsNoMatchError(err):
+		err = notready.Waiting("%s: the kind %s is not installed; activate its ManagedResourceDefinition, or give the plain libvirt name", field, kind)
+	case kerrors.IsNotFound(err):
+		err = notready.Waiting("%s: there is no %s %q in namespace %s; create it", field, kind, key.Name, key.Namespace)
 	}
+	return target, err
 }
 
-// explain says why a target is not Ready, so that the cause shows at the end of a chain of references.
-func explain(ready xpv2.Condition) string {
+// For gives a session that follows the references of another resource of the namespace. It may change that resource.
+func (s *Session) For(other Resource) *Session {
+	theirs := *s
+	theirs.resource, theirs.selected = other, nil
+	return &theirs
+}
+
+// Explain says why a target is not Ready, so that the cause shows at the end of a chain of references.
+func Explain(ready xpv2.Condition) string {
 	const longest = 600
 	if ready.Message == "" {
 		return ""

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts/ledger"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/netguard"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
@@ -39,6 +40,7 @@ type Runtime struct {
 	// Watched reads Secrets and ConfigMaps. The manager's client must not: it would cache every one in the cluster.
 	Watched *watched.Reader
 	Hosts   *hosts.Fleet
+	Ledger  *ledger.Ledger
 
 	metrics      *managed.MRMetricRecorder
 	stateMetrics *statemetrics.MRStateMetrics
@@ -64,5 +66,6 @@ func NewRuntime(mgr ctrl.Manager, options Options) (*Runtime, error) {
 	rt.Hosts = hosts.NewFleet(hosts.Options{
 		Kube: mgr.GetClient(), Secrets: rt.Watched, Connections: rt.Connections, Hub: rt.Hub, Poll: options.Poll, DenyNetworks: options.DenyNetworks,
 	})
+	rt.Ledger = ledger.New(mgr.GetCache(), rt.Hosts)
 	return rt, err
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/go-logr/logr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts/ledger"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
@@ -31,6 +33,10 @@ type Session struct {
 	// Kube reads this provider's kinds from the cache.
 	Kube client.Reader
 	Log  logr.Logger
+	// Group is the resource's HostGroup. It is nil for a resource that names its host, and may be for one that is being deleted.
+	Group *v1alpha1.HostGroup
+	// Whole is the stored resource if this is the session of one of its replicas, and else nil. Do not change it.
+	Whole Resource
 
 	runtime  *Runtime
 	resource Resource
@@ -52,6 +58,16 @@ type Session struct {
 // Deleting says whether the resource is being deleted.
 func (s *Session) Deleting() bool {
 	return meta.WasDeleted(s.resource)
+}
+
+// Fleet is all the provider's hosts.
+func (s *Session) Fleet() *hosts.Fleet {
+	return s.runtime.Hosts
+}
+
+// Ledger is what the hosts of groups have given out.
+func (s *Session) Ledger() *ledger.Ledger {
+	return s.runtime.Ledger
 }
 
 // Volumes is the host's storage as this reconcile sees it.
@@ -91,6 +107,9 @@ func (s *Session) SetCondition(condition xpv2.Condition) {
 // Event records a normal Kubernetes event on the resource.
 func (s *Session) Event(reason, message string) {
 	s.reported = true
+	if s.Whole != nil {
+		message = s.Config + ": " + message
+	}
 	s.recorder.Event(s.resource, event.Normal(event.Reason(reason), message))
 }
 

@@ -48,29 +48,37 @@ type reconciler struct {
 	// empty is a resource of the kind with nothing set.
 	empty       Resource
 	kube        client.Client
+	live        client.Reader
 	adapter     *adapter.Adapter
+	place       func(context.Context, *Session) (string, error)
 	newExternal func(*Session) External
 	// queue is set before the first reconcile.
 	queue queue
 	slots slots
 	// vanished holds a Resource by its key: see onDelete.
 	vanished sync.Map
+	// keeping is held while a config's list of unclaimed objects is added to.
+	keeping sync.Mutex
 
 	mu      sync.Mutex
 	tracked map[client.ObjectKey]*tracked
 }
 
-// Setup adds the controller of the managed kind R, such as *v1alpha1.Pool.
-func Setup[R Resource](mgr ctrl.Manager, rt *Runtime, newExternal func(*Session, R) External) error {
+// Setup adds the controller of the managed kind R, such as *v1alpha1.Pool. A kind that is always replicated needs no Placer.
+func Setup[R Resource](mgr ctrl.Manager, rt *Runtime, place Placer[R], newExternal func(*Session, R) External) error {
 	kind := reflect.TypeFor[R]().Elem().Name()
 	name := managed.ControllerName(kind)
 	log := logging.NewLogrLogger(mgr.GetLogger().WithValues("controller", name))
 	r := &reconciler{
-		runtime: rt, kind: kind, empty: newOfKind[R](kind), kube: mgr.GetClient(),
+		runtime: rt, kind: kind, empty: newOfKind[R](kind), kube: mgr.GetClient(), live: mgr.GetAPIReader(),
 		slots: slots{limit: rt.PerHost, configs: map[string]*slotQueue{}}, tracked: map[client.ObjectKey]*tracked{},
 		newExternal: func(s *Session) External {
 			typed, _ := s.resource.(R)
 			return newExternal(s, typed)
+		},
+		place: func(ctx context.Context, s *Session) (string, error) {
+			typed, _ := s.resource.(R)
+			return place(ctx, s, typed)
 		},
 		adapter: &adapter.Adapter{
 			Kind: v1alpha1.SchemeGroupVersion.WithKind(kind), Scheme: runtime.NewScheme(),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,6 +24,9 @@ import (
 
 // load reads a resource from the cache, or from our own last write while the cache is behind it. The result must not be changed.
 func (r *reconciler) load(ctx context.Context, key types.NamespacedName, t *tracked) (Resource, error) {
+	if t.replica != nil {
+		return r.loadReplica(ctx, t.replica)
+	}
 	// This is read before the cache: if it is nil, the cache has caught up.
 	written := t.written.Load()
 	cached := clone(r.empty)
@@ -39,7 +43,7 @@ func (r *reconciler) load(ctx context.Context, key types.NamespacedName, t *trac
 	if written != nil && isNewer(*written, cached) {
 		return *written, nil
 	}
-	t.written.Store(nil)
+	t.written.CompareAndSwap(written, nil)
 	return cached, nil
 }
 
@@ -73,7 +77,11 @@ func (p *pass) saveStatus(ctx context.Context, stored Resource) error {
 }
 
 func encodeStatus(r Resource) ([]byte, error) {
-	return json.Marshal(reflect.ValueOf(r).Elem().FieldByName("Status").Interface())
+	return json.Marshal(statusOf(r).Interface())
+}
+
+func statusOf(r Resource) reflect.Value {
+	return reflect.ValueOf(r).Elem().FieldByName("Status")
 }
 
 // patchMetadata makes a change to the stored resource, unless that has been edited meanwhile, and then to the pass's copy.
@@ -94,11 +102,18 @@ func (p *pass) trackUsage(ctx context.Context) error {
 	user, usage := p.resource, &v1alpha1.ProviderConfigUsage{}
 	key := client.ObjectKey{Namespace: user.GetNamespace(), Name: string(user.GetUID())}
 	err := p.Kube.Get(ctx, key, usage, client.UnsafeDisableDeepCopy)
-	if kerrors.IsNotFound(err) {
-		config, apiVersion := *user.GetProviderConfigReference(), v1alpha1.SchemeGroupVersion.String()
+	config, apiVersion := *user.GetProviderConfigReference(), v1alpha1.SchemeGroupVersion.String()
+	labels := map[string]string{xpv2.LabelKeyProviderName: config.Name, xpv2.LabelKeyProviderKind: config.Kind}
+	if err == nil && usage.ProviderConfigReference != config {
+		// The resource has joined a group.
+		joined := usage.DeepCopy()
+		joined.SetProviderConfigReference(config)
+		meta.AddLabels(joined, labels)
+		err = p.reconciler.kube.Patch(ctx, joined, client.MergeFrom(usage))
+	} else if kerrors.IsNotFound(err) {
 		usage.ObjectMeta = metav1.ObjectMeta{
 			Namespace: key.Namespace, Name: key.Name,
-			Labels:          map[string]string{xpv2.LabelKeyProviderName: config.Name, xpv2.LabelKeyProviderKind: config.Kind},
+			Labels:          labels,
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: apiVersion, Kind: p.Owner.Kind, Name: user.GetName(), UID: user.GetUID(), Controller: new(true)}},
 		}
 		usage.SetProviderConfigReference(config)

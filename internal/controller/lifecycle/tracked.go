@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
@@ -34,7 +35,12 @@ type tracked struct {
 	slot     *slotQueue
 	priority priority
 
+	// replica is set if this is not a resource, but one of its replicas.
+	replica *replica
+
 	// Only the resource's own reconcile uses the rest.
+	// replicas are by host.
+	replicas   map[string]*tracked
 	failures   int
 	generation int64
 	// cooldownUntil keeps an object that does not settle from being woken by its own changes. An edit ends it.
@@ -50,23 +56,46 @@ func (r *reconciler) track(key client.ObjectKey) *tracked {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.tracked[key] == nil {
-		t := &tracked{enqueue: func() { r.queue.Add(reconcile.Request{NamespacedName: key}) }}
-		t.waiter = r.runtime.Hub.NewWaiter(func() {
-			t.wokenAt.Store(new(time.Now()))
-			t.hasEvent.Store(true)
-			t.enqueue()
-		})
-		r.tracked[key] = t
+		r.tracked[key] = r.newTracked(key)
 	}
 	return r.tracked[key]
+}
+
+func (r *reconciler) newTracked(key client.ObjectKey) *tracked {
+	t := &tracked{enqueue: func() { r.queue.Add(reconcile.Request{NamespacedName: key}) }}
+	t.waiter = r.runtime.Hub.NewWaiter(func() {
+		t.wokenAt.Store(new(time.Now()))
+		t.hasEvent.Store(true)
+		t.enqueue()
+	})
+	return t
+}
+
+// slotConfig names the config whose slots the resource uses: its host's, or its group's while it has no one host.
+func (t *tracked) slotConfig(r Resource) string {
+	switch ref := r.GetProviderConfigReference(); {
+	case ref == nil:
+		return ""
+	case t.replica != nil:
+		return t.replica.host
+	case hosts.GroupOf(r) != "" && !r.IsReplicated() && r.GetHost() != "":
+		return r.GetHost()
+	default:
+		return hosts.ConfigName(r.GetNamespace(), *ref)
+	}
 }
 
 func (r *reconciler) forget(key client.ObjectKey, t *tracked) {
 	t.waiter.Reset()
 	r.slots.leave(t)
+	for _, replica := range t.replicas {
+		replica.replica.stop(replica)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.tracked, key)
+	if r.tracked[key] == t {
+		delete(r.tracked, key)
+	}
 }
 
 // onUpdate keeps tracked in step with the cache, and announces a change of anything that references and selectors read.
@@ -86,6 +115,7 @@ func (r *reconciler) onUpdate(_ context.Context, e event.UpdateEvent, _ queue) {
 		}
 	}
 	if was.GetUID() != now.GetUID() || was.GetCondition(xpv2.TypeReady).Reason != now.GetCondition(xpv2.TypeReady).Reason ||
+		was.GetHost() != now.GetHost() || !reflect.DeepEqual(was.GetBinding().Hosts, now.GetBinding().Hosts) ||
 		!reflect.DeepEqual(was.GetBinding().Identity, now.GetBinding().Identity) || !maps.Equal(was.GetLabels(), now.GetLabels()) {
 		r.announce(now)
 	}

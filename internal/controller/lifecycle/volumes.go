@@ -3,8 +3,6 @@ package lifecycle
 import (
 	"context"
 
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
@@ -24,8 +22,8 @@ func (s *Session) ResolveVolume(ctx context.Context, field string, origin v1alph
 	}
 	found, err := s.Volumes().Usable(ctx, field, hypervisor.VolumeID{Pool: resource.Status.AtProvider.Pool, Name: name}, resource.Spec.ForProvider.Format)
 	// The cause, such as a failed download, shows where the user looks first.
-	if ready := resource.GetCondition(xpv2.TypeReady); notready.Is(err, v1alpha1.ReasonWaitingForDependency) && ready.Message != "" {
-		err = notready.Waiting("%s: Volume %q is not Ready%s", field, resource.Name, explain(ready))
+	if _, ready := StateOn(resource, s.Host); notready.Is(err, v1alpha1.ReasonWaitingForDependency) && ready.Message != "" {
+		err = notready.Waiting("%s: Volume %q is not Ready%s", field, resource.Name, Explain(ready))
 	}
 	return found, resource, err
 }

@@ -10,7 +10,7 @@ import (
 
 // Setup adds the Network controller.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
-	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, cr *v1alpha1.Network) lifecycle.External {
+	return lifecycle.Setup(mgr, rt, nil, func(s *lifecycle.Session, cr *v1alpha1.Network) lifecycle.External {
 		return &external{Session: s, cr: cr}
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 // Setup adds the controller of Pool.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
-	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, resource *v1alpha1.Pool) lifecycle.External {
+	return lifecycle.Setup(mgr, rt, nil, func(s *lifecycle.Session, resource *v1alpha1.Pool) lifecycle.External {
 		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider}
 	})
 }

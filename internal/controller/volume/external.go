@@ -8,6 +8,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/placement"
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
@@ -84,6 +85,9 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 			return absent, err
 		}
 	}
+	if err := placement.AdmitVolume(ctx, e.Session, e.resource, e.volume); err != nil {
+		return absent, err
+	}
 	return absent, e.prepare(ctx, job)
 }
 
@@ -144,6 +148,9 @@ func (e *external) observePresent(ctx context.Context, standing lifecycle.Standi
 		if err := e.storage.CheckWipe(ctx, vol.ID.Pool); err != nil {
 			return absent, err
 		}
+	}
+	if err := placement.AdmitVolume(ctx, e.Session, e.resource, vol); err != nil {
+		return absent, err
 	}
 	// An overlay is of no use without its bases. It is still adopted meanwhile, so that they stay held.
 	if _, err := e.storage.Bases(ctx, "its base", *vol.Facts); err != nil {

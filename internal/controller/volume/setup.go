@@ -10,6 +10,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/placement"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
 
@@ -22,7 +23,7 @@ func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 		return fmt.Errorf("index Volumes by their base: %w", err)
 	}
 	jobs := &storage.Jobs{}
-	return lifecycle.Setup(mgr, rt, func(s *lifecycle.Session, resource *v1alpha1.Volume) lifecycle.External {
+	return lifecycle.Setup(mgr, rt, placement.Volume, func(s *lifecycle.Session, resource *v1alpha1.Volume) lifecycle.External {
 		return &external{Session: s, resource: resource, spec: resource.Spec.ForProvider, jobs: jobs, storage: s.Volumes()}
 	})
 }

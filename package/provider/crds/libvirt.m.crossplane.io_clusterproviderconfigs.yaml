@@ -67,6 +67,30 @@ spec:
             description: Spec says where the host is, how to log in and who may use
               it.
             properties:
+              allocatable:
+                description: Allocatable is what a HostGroup may give out on this
+                  host.
+                properties:
+                  cpus:
+                    description: CPUs defaults to the host's number of logical CPUs.
+                    format: int64
+                    maximum: 1000000
+                    minimum: 0
+                    type: integer
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Memory defaults to the host's memory less 1Gi.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: 'a bare number is bytes: write a unit, such as 240Gi,
+                        and at most 1Pi'
+                      rule: isQuantity(string(self)) && (string(self) == '0' || !quantity(string(self)).isLessThan(quantity('1Mi')))
+                        && !quantity(string(self)).isGreaterThan(quantity('1Pi'))
+                type: object
               allowedNamespaces:
                 description: |-
                   AllowedNamespaces are the namespaces whose resources may use this host; "*" is every namespace.
@@ -127,6 +151,12 @@ spec:
                 - message: write the jumpHost as ssh://user@host or ssh://user@host:port,
                     with no password
                   rule: self.matches('^ssh://([^/?#@:[:space:]]+@)?[^/?#@[:space:]]+/?$')
+              maintenance:
+                description: Maintenance is Cordon, which keeps HostGroups from placing
+                  new machines here.
+                enum:
+                - Cordon
+                type: string
               ownerID:
                 default: default
                 description: |-
@@ -248,6 +278,11 @@ spec:
                     description: CPUs is the number of logical CPUs.
                     format: int64
                     type: integer
+                  daemon:
+                    description: Daemon tells the host's system daemon from a session
+                      daemon.
+                    maxLength: 64
+                    type: string
                   libvirtVersion:
                     description: LibvirtVersion is the version of the libvirt daemon.
                     maxLength: 64
@@ -267,7 +302,58 @@ spec:
                     description: QEMUVersion is the version of QEMU.
                     maxLength: 64
                     type: string
+                  uuid:
+                    description: UUID is the UUID in the host's capabilities.
+                    maxLength: 64
+                    type: string
                 type: object
+              surveyedFor:
+                description: SurveyedFor is this config's UID, once this cluster has
+                  read what is on the host. A status restored from a backup has another.
+                maxLength: 64
+                type: string
+              unclaimed:
+                description: 'Unclaimed are the objects that have a record with this
+                  ownerID and no resource: kept disks, or the machines of a lost cluster.'
+                items:
+                  description: UnclaimedObject is an object on a host, and the resource
+                    that its record names.
+                  properties:
+                    externalName:
+                      description: ExternalName is the object's name in libvirt.
+                      maxLength: 1024
+                      type: string
+                    kind:
+                      description: Kind is Domain, Volume, Network or Pool.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Name is that of the resource. A resource of this
+                        kind, namespace and name takes the object back.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: Namespace is that of the resource.
+                      maxLength: 63
+                      type: string
+                    pool:
+                      description: Pool is the libvirt name of a volume's pool.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - externalName
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+              unclaimedCount:
+                description: UnclaimedCount is their number, which is larger than
+                  the list if that was cut.
+                format: int64
+                type: integer
               users:
                 description: Users of this provider configuration.
                 format: int64

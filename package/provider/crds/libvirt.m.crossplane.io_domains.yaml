@@ -31,6 +31,9 @@ spec:
     - jsonPath: .status.atProvider.ip
       name: IP
       type: string
+    - jsonPath: .status.atProvider.host
+      name: HOST
+      type: string
     - jsonPath: .status.atProvider.vcpus
       name: VCPUS
       type: integer
@@ -1484,6 +1487,43 @@ spec:
                     required:
                     - nodeset
                     type: object
+                  placement:
+                    description: Placement narrows the choice of a host in a HostGroup.
+                    properties:
+                      host:
+                        description: Host is the one ClusterProviderConfig that the
+                          machine may be on.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write the metadata.name of a ClusterProviderConfig,
+                            such as kvm1
+                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      hostSelector:
+                        description: HostSelector picks hosts by the labels of their
+                          ClusterProviderConfigs, when the machine is placed.
+                        properties:
+                          matchLabels:
+                            additionalProperties:
+                              description: LabelValue is the value of a Kubernetes
+                                label.
+                              maxLength: 63
+                              type: string
+                            description: MatchLabels are labels that the host's ClusterProviderConfig
+                              must have.
+                            maxProperties: 32
+                            minProperties: 1
+                            type: object
+                        required:
+                        - matchLabels
+                        type: object
+                      spreadGroup:
+                        description: 'SpreadGroup keeps machines apart: no two of
+                          a tenant''s machines with this value share a host.'
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                    type: object
                   powerState:
                     description: 'PowerState is Running (the default), Stopped, or
                       Unmanaged: never started or stopped by the provider.'
@@ -1845,12 +1885,18 @@ spec:
                 type: object
             type: object
             x-kubernetes-validations:
-            - message: 'providerConfigRef is immutable: an object cannot move to another
-                host; create a new resource there'
-              rule: self.providerConfigRef == oldSelf.providerConfigRef
+            - message: 'providerConfigRef is immutable, except from a ClusterProviderConfig
+                to a HostGroup that lists it: an object cannot move to another host;
+                create a new resource there'
+              rule: self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind
+                == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')
             - message: 'managementPolicies with Create need Update too: write [Observe,
                 Create, Update]'
               rule: '!(''Create'' in self.managementPolicies) || ''Update'' in self.managementPolicies'
+            - message: 'placement needs providerConfigRef.kind: HostGroup; drop it,
+                or name a group'
+              rule: '!has(self.forProvider.placement) || self.providerConfigRef.kind
+                == ''HostGroup'''
           status:
             description: Status is the observed state.
             properties:
@@ -1912,6 +1958,11 @@ spec:
                     required:
                     - type
                     type: object
+                  host:
+                    description: Host is the provider config of the machine's host.
+                      On a HostGroup it is set before anything is made there.
+                    maxLength: 253
+                    type: string
                   interfaces:
                     description: Interfaces are the network interfaces and their addresses.
                     items:
@@ -2051,6 +2102,73 @@ spec:
                   none.
                 maxLength: 253
                 type: string
+              hosts:
+                description: Hosts has the state on each host of a HostGroup, for
+                  a Pool, a Network or a replicated Volume.
+                items:
+                  description: Replica is the state, on one host, of a resource that
+                    is on every host of a group.
+                  properties:
+                    adoptUsed:
+                      description: AdoptUsed is true once the adopt annotation has
+                        acted on this host.
+                      type: boolean
+                    identity:
+                      description: Identity is where the resource found its object.
+                      properties:
+                        address:
+                          description: Address is where the provider reached the host.
+                          maxLength: 4096
+                          type: string
+                        daemon:
+                          description: Daemon tells the host's system daemon from
+                            a session daemon.
+                          maxLength: 1024
+                          type: string
+                        hostUUID:
+                          description: HostUUID is the UUID in the host's capabilities.
+                          maxLength: 64
+                          type: string
+                        hostname:
+                          description: Hostname is the name that the host gives itself.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: Name is the object's name in libvirt.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    message:
+                      description: Message gives the cause and the remedy.
+                      maxLength: 1024
+                      type: string
+                    name:
+                      description: Name is the host's ClusterProviderConfig.
+                      maxLength: 253
+                      type: string
+                    observedGeneration:
+                      description: ObservedGeneration is the generation that Ready
+                        is about.
+                      format: int64
+                      type: integer
+                    ready:
+                      description: Ready is true if the host has the object as declared.
+                      type: boolean
+                    reason:
+                      description: Reason is that of a Ready condition.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - name
+                  - ready
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               identity:
                 description: Identity is where this resource found its object. A later
                   change of name or host is refused.

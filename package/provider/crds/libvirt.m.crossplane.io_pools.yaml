@@ -375,9 +375,11 @@ spec:
             - forProvider
             type: object
             x-kubernetes-validations:
-            - message: 'providerConfigRef is immutable: an object cannot move to another
-                host; create a new resource there'
-              rule: self.providerConfigRef == oldSelf.providerConfigRef
+            - message: 'providerConfigRef is immutable, except from a ClusterProviderConfig
+                to a HostGroup that lists it: an object cannot move to another host;
+                create a new resource there'
+              rule: self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind
+                == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')
             - message: 'managementPolicies with Create need Update too: write [Observe,
                 Create, Update]'
               rule: '!(''Create'' in self.managementPolicies) || ''Update'' in self.managementPolicies'
@@ -408,6 +410,11 @@ spec:
                     description: Capacity is the size of the storage, as libvirt last
                       measured it.
                     maxLength: 32
+                    type: string
+                  host:
+                    description: Host is the provider config of the host that these
+                      figures are from.
+                    maxLength: 253
                     type: string
                   path:
                     description: Path is where the pool's volumes appear on the host.
@@ -478,6 +485,73 @@ spec:
                   none.
                 maxLength: 253
                 type: string
+              hosts:
+                description: Hosts has the state on each host of a HostGroup, for
+                  a Pool, a Network or a replicated Volume.
+                items:
+                  description: Replica is the state, on one host, of a resource that
+                    is on every host of a group.
+                  properties:
+                    adoptUsed:
+                      description: AdoptUsed is true once the adopt annotation has
+                        acted on this host.
+                      type: boolean
+                    identity:
+                      description: Identity is where the resource found its object.
+                      properties:
+                        address:
+                          description: Address is where the provider reached the host.
+                          maxLength: 4096
+                          type: string
+                        daemon:
+                          description: Daemon tells the host's system daemon from
+                            a session daemon.
+                          maxLength: 1024
+                          type: string
+                        hostUUID:
+                          description: HostUUID is the UUID in the host's capabilities.
+                          maxLength: 64
+                          type: string
+                        hostname:
+                          description: Hostname is the name that the host gives itself.
+                          maxLength: 1024
+                          type: string
+                        name:
+                          description: Name is the object's name in libvirt.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    message:
+                      description: Message gives the cause and the remedy.
+                      maxLength: 1024
+                      type: string
+                    name:
+                      description: Name is the host's ClusterProviderConfig.
+                      maxLength: 253
+                      type: string
+                    observedGeneration:
+                      description: ObservedGeneration is the generation that Ready
+                        is about.
+                      format: int64
+                      type: integer
+                    ready:
+                      description: Ready is true if the host has the object as declared.
+                      type: boolean
+                    reason:
+                      description: Reason is that of a Ready condition.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - name
+                  - ready
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               identity:
                 description: Identity is where this resource found its object. A later
                   change of name or host is refused.

@@ -229,6 +229,11 @@ spec:
                     description: CPUs is the number of logical CPUs.
                     format: int64
                     type: integer
+                  daemon:
+                    description: Daemon tells the host's system daemon from a session
+                      daemon.
+                    maxLength: 64
+                    type: string
                   libvirtVersion:
                     description: LibvirtVersion is the version of the libvirt daemon.
                     maxLength: 64
@@ -248,7 +253,58 @@ spec:
                     description: QEMUVersion is the version of QEMU.
                     maxLength: 64
                     type: string
+                  uuid:
+                    description: UUID is the UUID in the host's capabilities.
+                    maxLength: 64
+                    type: string
                 type: object
+              surveyedFor:
+                description: SurveyedFor is this config's UID, once this cluster has
+                  read what is on the host. A status restored from a backup has another.
+                maxLength: 64
+                type: string
+              unclaimed:
+                description: 'Unclaimed are the objects that have a record with this
+                  ownerID and no resource: kept disks, or the machines of a lost cluster.'
+                items:
+                  description: UnclaimedObject is an object on a host, and the resource
+                    that its record names.
+                  properties:
+                    externalName:
+                      description: ExternalName is the object's name in libvirt.
+                      maxLength: 1024
+                      type: string
+                    kind:
+                      description: Kind is Domain, Volume, Network or Pool.
+                      maxLength: 63
+                      type: string
+                    name:
+                      description: Name is that of the resource. A resource of this
+                        kind, namespace and name takes the object back.
+                      maxLength: 253
+                      type: string
+                    namespace:
+                      description: Namespace is that of the resource.
+                      maxLength: 63
+                      type: string
+                    pool:
+                      description: Pool is the libvirt name of a volume's pool.
+                      maxLength: 1024
+                      type: string
+                  required:
+                  - externalName
+                  - kind
+                  - name
+                  - namespace
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+              unclaimedCount:
+                description: UnclaimedCount is their number, which is larger than
+                  the list if that was cut.
+                format: int64
+                type: integer
               users:
                 description: Users of this provider configuration.
                 format: int64

@@ -1,0 +1,271 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: hostgroups.libvirt.m.crossplane.io
+spec:
+  group: libvirt.m.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - provider
+    - libvirt
+    kind: HostGroup
+    listKind: HostGroupList
+    plural: hostgroups
+    singular: hostgroup
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].reason
+      name: REASON
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          A HostGroup is a provider config for several hosts that act as one. Its Pools, Networks and replicated Volumes are on every host,
+          and each of its Domains is placed on one.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec lists the hosts and the quotas.
+            properties:
+              cpuModel:
+                description: CPUModel is the CPU, such as EPYC-Rome, of each new domain
+                  that has the hosts' architecture and names no CPU of its own.
+                maxLength: 64
+                minLength: 1
+                type: string
+              hosts:
+                description: Hosts are ClusterProviderConfigs with one ownerID. Each
+                  one's allowedNamespaces still holds.
+                items:
+                  description: HostName is the name of a ClusterProviderConfig.
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: write the metadata.name of a ClusterProviderConfig, such
+                      as kvm1
+                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                maxItems: 1024
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
+              overcommit:
+                default: {}
+                description: Overcommit is how many times over a host's room may be
+                  given out.
+                properties:
+                  cpu:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: "4"
+                    description: CPU is the number of vCPUs for each of a host's CPUs.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a factor above 0 and up to 1000, such as "1.5"
+                      rule: isQuantity(string(self)) && quantity(string(self)).isGreaterThan(quantity('0'))
+                        && !quantity(string(self)).isGreaterThan(quantity('1000'))
+                  memory:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: "1"
+                    description: Memory is the factor for a host's memory.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a factor above 0 and up to 1000, such as "1.5"
+                      rule: isQuantity(string(self)) && quantity(string(self)).isGreaterThan(quantity('0'))
+                        && !quantity(string(self)).isGreaterThan(quantity('1000'))
+                  storage:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: "2"
+                    description: Storage is the factor for a pool of files. A block
+                      pool is never overcommitted, since its volumes take all their
+                      room at once.
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: write a factor above 0 and up to 1000, such as "1.5"
+                      rule: isQuantity(string(self)) && quantity(string(self)).isGreaterThan(quantity('0'))
+                        && !quantity(string(self)).isGreaterThan(quantity('1000'))
+                type: object
+              quotas:
+                description: Quotas limit what each tenant may have on the group.
+                  A tenant without one has no limit.
+                items:
+                  description: Quota is the most that a tenant may have on a group.
+                    What is left out has no limit. Lowering a quota stops nothing.
+                  properties:
+                    machines:
+                      description: Machines is the number of Domains, running or not.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    memory:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: Memory is the sum of their memory, such as 128Gi.
+                      maxLength: 32
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: 'a bare number is bytes: write a unit, such as 128Gi,
+                          and at most 1Ei'
+                        rule: isQuantity(string(self)) && (string(self) == '0' ||
+                          !quantity(string(self)).isLessThan(quantity('1Mi'))) &&
+                          !quantity(string(self)).isGreaterThan(quantity('1Ei'))
+                    storage:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: Storage is the sum of the capacities of the Volumes
+                        that are not replicated, such as 2Ti.
+                      maxLength: 32
+                      pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: 'a bare number is bytes: write a unit, such as 2Ti,
+                          and at most 1Ei'
+                        rule: isQuantity(string(self)) && (string(self) == '0' ||
+                          !quantity(string(self)).isLessThan(quantity('1Mi'))) &&
+                          !quantity(string(self)).isGreaterThan(quantity('1Ei'))
+                    tenant:
+                      description: Tenant is a namespace or a value of the label libvirt.m.crossplane.io/tenant.
+                        "*" is each tenant that is not listed.
+                      maxLength: 63
+                      type: string
+                      x-kubernetes-validations:
+                      - message: write the whole name of a tenant, or "*" for each
+                          tenant that is not listed
+                        rule: self.matches('^([*]|[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)$')
+                    vcpus:
+                      description: VCPUs is the sum of their vCPUs.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                  required:
+                  - tenant
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-map-keys:
+                - tenant
+                x-kubernetes-list-type: map
+            required:
+            - hosts
+            type: object
+          status:
+            description: Status shows each host's room and each tenant's use.
+            properties:
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              hosts:
+                description: Hosts are the listed hosts, and those that were taken
+                  off the list and still have machines or disks. The oldest members
+                  come first.
+                items:
+                  description: GroupHost is one host of a group.
+                  properties:
+                    name:
+                      description: Name is the host's ClusterProviderConfig.
+                      maxLength: 253
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              users:
+                description: Users of this provider configuration.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
