@@ -2,7 +2,6 @@
 package schedule
 
 import (
-	"maps"
 	"math"
 	"slices"
 )
@@ -10,6 +9,19 @@ import (
 // Size is an amount of vCPUs, and of memory in bytes.
 type Size struct {
 	VCPUs, Memory int64
+}
+
+func (s *Size) add(more Size) {
+	s.VCPUs, s.Memory = plus(s.VCPUs, more.VCPUs), plus(s.Memory, more.Memory)
+}
+
+// plus adds two amounts. It stops at the largest number, since a sum that wrapped around would look like room,
+// and libvirt lets anybody define a domain with exbibytes of memory.
+func plus(a, b int64) int64 {
+	if sum := a + b; b < 0 || sum >= a {
+		return sum
+	}
+	return math.MaxInt64
 }
 
 // Machine is a domain that is defined on a host, or has been promised a place there. A foreign one has no tenant.
@@ -41,8 +53,7 @@ type Host struct {
 // Committed is what the host's machines have.
 func (h *Host) Committed() (sum Size) {
 	for i := range h.Machines {
-		sum.VCPUs += h.Machines[i].VCPUs
-		sum.Memory += h.Machines[i].Memory
+		sum.add(h.Machines[i].Size)
 	}
 	return sum
 }
@@ -60,12 +71,11 @@ var Unlimited = Usage{Machines: math.MaxInt64, Size: Size{VCPUs: math.MaxInt64, 
 // Used is what a tenant has on the hosts.
 func Used(hosts []Host, tenant string) (used Usage) {
 	for i := range hosts {
-		used.Storage += hosts[i].Storage[tenant]
+		used.Storage = plus(used.Storage, hosts[i].Storage[tenant])
 		for j := range hosts[i].Machines {
 			if m := &hosts[i].Machines[j]; m.Tenant == tenant {
 				used.Machines++
-				used.VCPUs += m.VCPUs
-				used.Memory += m.Memory
+				used.add(m.Size)
 			}
 		}
 	}
@@ -136,7 +146,7 @@ func (r Request) checkQuota(hosts []Host) *Refusal {
 	}
 	var storage int64
 	for _, bytes := range r.Disks {
-		storage += bytes
+		storage = plus(storage, max(bytes, 0))
 	}
 	used := Used(hosts, r.Tenant)
 	over := slices.DeleteFunc([]Excess{
@@ -144,7 +154,7 @@ func (r Request) checkQuota(hosts []Host) *Refusal {
 		{Of: VCPUs, Limit: r.Quota.VCPUs, Used: used.VCPUs, Asked: r.VCPUs},
 		{Of: Memory, Limit: r.Quota.Memory, Used: used.Memory, Asked: r.Memory},
 		{Of: Storage, Limit: r.Quota.Storage, Used: used.Storage, Asked: storage},
-	}, func(e Excess) bool { return fits(e.Asked, e.Limit-e.Used) })
+	}, func(e Excess) bool { return e.Limit == math.MaxInt64 || fits(e.Asked, e.Limit-e.Used) })
 	if len(over) == 0 {
 		return nil
 	}
@@ -176,10 +186,15 @@ func (r Request) checkRoom(h *Host) (cause string, memoryLeft int64) {
 	case !fits(r.VCPUs, h.Room.VCPUs-committed.VCPUs):
 		return CauseVCPUs, 0
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Disks)) {
-		if pool, known := h.Pools[name]; known && !fits(r.Disks[name], pool.Room-pool.Committed) {
-			return CauseStorage + " in pool " + name, 0
+	var full []string
+	for name, bytes := range r.Disks {
+		if pool, known := h.Pools[name]; known && !fits(bytes, pool.Room-pool.Committed) {
+			full = append(full, name)
 		}
+	}
+	if full != nil {
+		// Always the same one is named, so that the message stays the same.
+		return CauseStorage + " in pool " + slices.Min(full), 0
 	}
 	return "", h.Room.Memory - committed.Memory
 }
