@@ -26,9 +26,16 @@ func pairs(n int) string { return fmt.Sprintf("%d overlays and %d stopped domain
 
 // createFleet applies n overlays and n stopped domains at once, and waits until all are Ready.
 func (s *site) createFleet(ctx context.Context, n int) (took time.Duration, u usage, err error) {
+	return s.createFleetOn(ctx, n, s.configRef)
+}
+
+// createFleetOn is createFleet with pairs that take turns among some values of providerConfigRef.
+func (s *site) createFleetOn(ctx context.Context, n int, configRefs ...string) (took time.Duration, u usage, err error) {
 	var manifest strings.Builder
 	for i := range n {
-		manifest.WriteString(s.overlay(pairName(i)) + s.domain(pairName(i), "powerState: Stopped"))
+		on := *s
+		on.configRef = configRefs[i%len(configRefs)]
+		manifest.WriteString(on.overlay(pairName(i)) + on.domain(pairName(i), "powerState: Stopped"))
 	}
 	u, err = s.metered(ctx, func() (err error) {
 		took, err = stopwatch(func() error {

@@ -28,6 +28,10 @@ type site struct {
 	host *host.Host
 	// poolDir has the same path in the lab and on the host.
 	poolDir string
+	// configRef is the providerConfigRef of the site's resources, as YAML.
+	configRef string
+	// metering names the configs whose calls are counted.
+	metering []string
 }
 
 const siteFormat = `apiVersion: v1
@@ -37,7 +41,7 @@ metadata: {name: %[1]s}
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: ClusterProviderConfig
 metadata: {name: %[1]s}
-spec: {uri: %[2]q, allowedNamespaces: [%[1]s], virtType: qemu}
+spec: {uri: %[2]q, allowedNamespaces: ["*"], virtType: qemu}
 `
 
 // onSite calls measure with a new site, and removes the site afterwards.
@@ -46,7 +50,10 @@ func (b *bench) onSite(ctx context.Context, options host.Options, measure func(*
 	if err != nil {
 		return err
 	}
-	s := &site{bench: b, host: h, poolDir: filepath.Join(layout.State, h.Name)}
+	s := &site{
+		bench: b, host: h, poolDir: filepath.Join(layout.State, h.Name),
+		configRef: "{kind: ClusterProviderConfig, name: " + h.Name + "}", metering: []string{h.Name},
+	}
 	manifest := fmt.Sprintf(siteFormat, h.Name, h.URI())
 	defer func() {
 		if ctx.Err() == nil {
@@ -97,8 +104,8 @@ func (s *site) manifest(kind, name, parameters string, spec ...string) string {
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: %s
 metadata: {name: %s}
-spec: {providerConfigRef: {kind: ClusterProviderConfig, name: %s}, forProvider: {%s}, %s}
-`, kind, name, s.host.Name, parameters, strings.Join(spec, ", "))
+spec: {providerConfigRef: %s, forProvider: {%s}, %s}
+`, kind, name, s.configRef, parameters, strings.Join(spec, ", "))
 }
 
 func (s *site) overlay(name string) string {

@@ -23,14 +23,14 @@ var writeMethods = []string{"POST", "PUT", "PATCH", "DELETE"}
 
 // usage is what the provider did between two readings of its metrics.
 type usage struct {
-	config        string
+	configs       []string
 	before, after harness.Metrics
 	// cpu is the seconds that each of the lab's programs used meanwhile.
 	cpu map[string]float64
 }
 
 func (s *site) metered(ctx context.Context, work func() error) (u usage, err error) {
-	u.config = s.host.Name
+	u.configs = s.metering
 	if u.before, err = harness.TryMetrics(ctx); err != nil {
 		return u, err
 	}
@@ -46,12 +46,18 @@ func (s *site) metered(ctx context.Context, work func() error) (u usage, err err
 	return u, err
 }
 
-func (u usage) of(metric string, labels ...string) float64 {
-	// The series of an earlier site go when its config does, which may be in between.
-	if metric == callsMetric {
-		labels = append(labels, "config="+u.config)
+func (u usage) of(metric string, labels ...string) (total float64) {
+	rise := func(labels ...string) float64 {
+		return u.after.Sum(metric, labels...) - u.before.Sum(metric, labels...)
 	}
-	return u.after.Sum(metric, labels...) - u.before.Sum(metric, labels...)
+	if metric != callsMetric {
+		return rise(labels...)
+	}
+	// The series of an earlier site go when its config does, which may be in between.
+	for _, config := range u.configs {
+		total += rise(append(labels, "config="+config)...)
+	}
+	return total
 }
 
 func (u usage) apiWrites() (writes float64) {
