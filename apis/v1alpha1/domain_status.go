@@ -90,6 +90,11 @@ type DomainObservation struct {
 	// +kubebuilder:validation:MaxLength=64
 	Firmware string `json:"firmware,omitempty"`
 
+	// DefaultCPUModel is the cpuModel that the HostGroup had when the machine was created. It holds while the spec has no cpu.mode or cpu.model.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	DefaultCPUModel string `json:"defaultCPUModel,omitempty"`
+
 	// Video is the model of the first video card, if there is one.
 	// +optional
 	Video string `json:"video,omitempty"`

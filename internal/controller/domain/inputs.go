@@ -144,6 +144,7 @@ func (e *external) hardware() (domainxml.Hardware, error) {
 		former, err := domainxml.Choose(host, &v1alpha1.DomainParameters{
 			VirtType: was.VirtType, Arch: was.Arch, Machine: was.Machine, Firmware: &v1alpha1.Firmware{Type: was.Firmware},
 		})
+		former.CPUModel = was.DefaultCPUModel
 		if was.Video == "" {
 			former.Video = ""
 		}

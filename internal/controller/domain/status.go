@@ -16,7 +16,7 @@ func (e *external) reportMachine() {
 	observed := e.machine.observed.DeepCopy()
 	observed.IP, observed.Interfaces, observed.PendingChanges = status.IP, status.Interfaces, status.PendingChanges
 	observed.Autostart = new(e.machine.autostart)
-	observed.State = e.machine.state()
+	observed.State, observed.DefaultCPUModel = e.machine.state(), e.state.Hardware.CPUModel
 	*status = *observed
 	e.nameDisks(e.state.Disks)
 }

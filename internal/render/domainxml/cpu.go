@@ -63,6 +63,9 @@ func (r *renderer) cpu() error {
 		return err
 	}
 	cpu := &libvirtxml.DomainCPU{Mode: spec.Mode, Topology: topology}
+	if spec.Mode == "" && spec.Model == "" {
+		spec.Model = r.Hardware.CPUModel
+	}
 	switch {
 	case spec.Model != "":
 		cpu.Mode, cpu.Model = "custom", &libvirtxml.DomainCPUModel{Value: spec.Model}

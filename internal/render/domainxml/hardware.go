@@ -24,6 +24,8 @@ type Hardware struct {
 	Firmware string `json:"firmware,omitempty"`
 	// CPUMode holds while the spec names none.
 	CPUMode string `json:"cpuMode,omitempty"`
+	// CPUModel likewise, and goes before CPUMode.
+	CPUModel string `json:"cpuModel,omitempty"`
 	// Video is the card of a machine whose spec has neither video nor graphics. A record without it means none.
 	Video string `json:"video,omitempty"`
 }
@@ -34,6 +36,8 @@ type Host struct {
 	Capabilities *libvirtxml.Caps
 	// VirtType is the provider config's default, if it has one.
 	VirtType string
+	// CPUModel is the HostGroup's default, if it has one. It is a model of the host's own architecture.
+	CPUModel string
 }
 
 const (
@@ -73,6 +77,9 @@ func Choose(host Host, spec *v1alpha1.DomainParameters) (Hardware, error) {
 	if platforms[arch].x86 {
 		// GRUB, as many cloud images set it up, never starts the kernel on a PC that has no video card.
 		h.Video = videoVGA
+	}
+	if arch == host.Arch {
+		h.CPUModel = host.CPUModel
 	}
 	if offers(guest, virtKVM) {
 		h.VirtType = virtKVM

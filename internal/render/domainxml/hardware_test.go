@@ -3,6 +3,7 @@ package domainxml_test
 import (
 	"testing"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
 
@@ -37,6 +38,33 @@ func TestHardwareChangesOnlyWhereTheSpecSaysSo(t *testing.T) {
 	for _, fields := range []string{"machine: pc", "arch: s390x", "firmware: {type: bios}"} {
 		_, err := old.Revise(host(t), parameters(t, fields))
 		wantError(t, err, "cannot change")
+	}
+}
+
+func TestANewDomainGetsTheCPUModelOfItsGroup(t *testing.T) {
+	const rome = "custom EPYC-Rome"
+	for name, tc := range map[string]struct{ created, later, groupThen, groupNow, want string }{
+		"it names no CPU":           {"", "", "EPYC-Rome", "EPYC-Rome", rome},
+		"it names only features":    {"cpu: {features: [{name: avx}]}", "cpu: {features: [{name: avx}]}", "EPYC-Rome", "EPYC-Rome", rome},
+		"it names a mode":           {"cpu: {mode: host-model}", "cpu: {mode: host-model}", "EPYC-Rome", "EPYC-Rome", "host-model "},
+		"it names a model":          {"cpu: {model: Haswell}", "cpu: {model: Haswell}", "EPYC-Rome", "EPYC-Rome", "custom Haswell"},
+		"it drops its own model":    {"cpu: {model: Haswell}", "", "EPYC-Rome", "EPYC-Milan", rome},
+		"it has another arch":       {"arch: aarch64", "arch: aarch64", "EPYC-Rome", "EPYC-Rome", "maximum "},
+		"it changes its virtType":   {"", "virtType: qemu", "EPYC-Rome", "EPYC-Milan", rome},
+		"the group changes its CPU": {"", "", "EPYC-Rome", "EPYC-Milan", rome},
+		"the group drops its CPU":   {"", "", "EPYC-Rome", "", rome},
+		"the group gains a CPU":     {"", "", "", "EPYC-Rome", "host-passthrough "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			then, now, in := host(t), host(t), input(t, tc.later)
+			then.CPUModel, now.CPUModel = tc.groupThen, tc.groupNow
+			recorded, err := domainxml.Choose(then, parameters(t, tc.created))
+			must(t, err)
+			in.Hardware, err = recorded.Revise(now, in.Spec)
+			must(t, err)
+			xml := render(t, in).XML
+			same(t, drift.Value(xml, "cpu/@mode")+" "+drift.Value(xml, "cpu/model"), tc.want)
+		})
 	}
 }
 

@@ -1917,6 +1917,12 @@ spec:
                     description: Autostart is whether libvirt starts the domain when
                       the host boots.
                     type: boolean
+                  defaultCPUModel:
+                    description: DefaultCPUModel is the cpuModel that the HostGroup
+                      had when the machine was created. It holds while the spec has
+                      no cpu.mode or cpu.model.
+                    maxLength: 64
+                    type: string
                   disks:
                     description: Disks are all disks of the machine, also those that
                       the spec does not name.
