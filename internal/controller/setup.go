@@ -41,7 +41,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		return err
 	}
 
-	failures := make(chan error, len(managedKinds)+2)
+	failures := make(chan error, 2*len(managedKinds)+2)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
 	whenInstalled := func(setup setupFunc, kinds ...schema.GroupVersionKind) {
 		kinds = append(kinds, configKinds...)
@@ -59,6 +59,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)
+		whenInstalled(config.Follow(kind), kind)
 	}
 	if err := customresourcesgate.Setup(mgr, xpcontroller.Options{
 		Logger: logging.NewLogrLogger(mgr.GetLogger()), Gate: installed, Groups: []string{v1alpha1.Group},

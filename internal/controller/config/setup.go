@@ -1,9 +1,10 @@
-// Package config is the controller of ProviderConfig and ClusterProviderConfig. It reports on their hosts,
-// and keeps them and their Secrets for as long as resources need them.
+// Package config has the controllers of ProviderConfig, ClusterProviderConfig and HostGroup. They report on their hosts,
+// and keep them and their Secrets for as long as resources need them.
 package config
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -33,8 +34,13 @@ const (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Setup adds the one controller of both kinds of config.
+// Setup adds the controllers of the configs, of their hosts' surveys, and of the groups.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
+	return errors.Join(setupConfigs(mgr, rt), setupSurvey(mgr, rt), setupGroups(mgr, rt))
+}
+
+// setupConfigs adds the one controller of both kinds of config.
+func setupConfigs(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 	r := &reconciler{
 		kube: mgr.GetClient(), live: mgr.GetAPIReader(), runtime: rt,
 		recorder: xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(controllerName)),
