@@ -31,6 +31,12 @@ type Domain struct {
 	Known bool
 }
 
+// AsStarted rounds bytes of memory up as libvirt does at a start, so that a machine has one size whether it runs or not.
+func AsStarted(bytes int64) int64 {
+	const unit = domainxml.MemoryRounding << 10
+	return (bytes + unit - 1) / unit * unit
+}
+
 // Unread names the domains of which it is not certain what they use.
 func Unread(domains []*Domain) []string {
 	var names []string
@@ -87,7 +93,7 @@ func (d *Domain) add(text string, live bool) error {
 		}
 	}
 	d.VCPUs = max(d.VCPUs, int64(domainxml.VCPUsOf(root).Current))
-	d.Memory = max(d.Memory, int64(domainxml.MemoryOf(root).Max)<<10)
+	d.Memory = max(d.Memory, AsStarted(int64(domainxml.MemoryOf(root).Max)<<10))
 	for _, disk := range root.FindElements("devices/disk") {
 		d.addDisk(disk, live)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/schedule"
 )
 
@@ -119,7 +120,7 @@ func entryOf(r Resource) *entry {
 	case *v1alpha1.Domain:
 		e.stored = MachineShare(r, r.GetHost())
 		if seen := r.Status.AtProvider; seen.MaxMemory != nil {
-			e.stored.Size, e.measured = schedule.Size{VCPUs: int64(seen.VCPUs), Memory: seen.MaxMemory.Value()}, true
+			e.stored.Size, e.measured = schedule.Size{VCPUs: int64(seen.VCPUs), Memory: inventory.AsStarted(valueOf(seen.MaxMemory))}, true
 		}
 	case *v1alpha1.Volume:
 		if e.made {
@@ -146,13 +147,8 @@ func MachineShare(d *v1alpha1.Domain, host string) Share {
 	}
 	return Share{
 		Host: host, SpreadGroup: ptr.Deref(spec.Placement, v1alpha1.Placement{}).SpreadGroup,
-		Size: schedule.Size{VCPUs: int64(ptr.Deref(spec.VCPUs, vcpus)), Memory: wholeKiB(max(valueOf(spec.Memory), valueOf(spec.MaxMemory)))},
+		Size: schedule.Size{VCPUs: int64(ptr.Deref(spec.VCPUs, vcpus)), Memory: inventory.AsStarted(max(valueOf(spec.Memory), valueOf(spec.MaxMemory)))},
 	}
-}
-
-// wholeKiB rounds up to libvirt's unit of memory.
-func wholeKiB(bytes int64) int64 {
-	return (bytes + 1023) &^ 1023
 }
 
 // CapacityOf is the capacity in a Volume's status, or 0.
