@@ -60,6 +60,7 @@ linters:
             - "**/internal/function/compose/**"
             - "**/internal/owner/**"
             - "**/internal/render/**"
+            - "**/internal/schedule/**"
             - "**/internal/xmlpatch/**"
           deny:
             - pkg: k8s.io/client-go
