@@ -117,7 +117,7 @@ func (e *Env) TryKubectl(input string, args ...string) (string, error) {
 func (e *Env) Expand(manifest string) string {
 	return strings.NewReplacer(
 		"$NS", e.Namespace,
-		"$CONFIG", "{kind: ClusterProviderConfig, name: "+e.Config+"}",
+		"$CONFIG", "{kind: "+e.ConfigKind+", name: "+e.Config+"}",
 		"$API", v1alpha1.SchemeGroupVersion.String(),
 	).Replace(manifest)
 }
