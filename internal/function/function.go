@@ -38,6 +38,9 @@ func (f *Function) RunFunction(_ context.Context, req *fnv1.RunFunctionRequest) 
 	f.Log.Debug("Composed", "kind", in.Claim.Kind, "namespace", in.Claim.Namespace, "name", in.Claim.Name, "reason", result.Condition.Reason)
 
 	writeCondition(rsp, result)
+	if result.NeededGroup != "" {
+		requireGroup(rsp, result.NeededGroup)
+	}
 	if result.Frozen {
 		response.Fatal(rsp, errors.New(result.Condition.Message))
 	} else if err := writeDesired(rsp, req, in.Claim, result); err != nil {

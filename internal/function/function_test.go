@@ -131,6 +131,44 @@ func TestStoredMachinesKeepEveryFieldAndStayReady(t *testing.T) {
 	}
 }
 
+func TestStoredMachinesJoinAGroupOnceItIsSeenAndKeepAllElse(t *testing.T) {
+	for _, file := range files(t, "testdata/stored/*.yaml") {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			stored := read(t, file, &fnv1.State{})
+			spec := func(r *fnv1.Resource) map[string]*structpb.Value {
+				return r.GetResource().GetFields()["spec"].GetStructValue().GetFields()
+			}
+			config := spec(stored.GetResources()["machine"])["providerConfigRef"].GetStructValue().GetFields()["name"].GetStringValue()
+			location := spec(stored.GetComposite())["location"].GetStringValue()
+			req := parse(t, "requiredResources: {catalogue: {items: [resource: {data: {locations: {"+location+": {hostGroup: rack, providerConfig: "+config+"}}}}]}}", &fnv1.RunFunctionRequest{})
+			req.Observed = &fnv1.State{Composite: stored.GetComposite(), Resources: settled(t, stored.GetResources())}
+
+			for _, answer := range []*fnv1.Resources{nil, {}} {
+				if answer != nil {
+					req.RequiredResources[groupRequirement+"rack"] = answer
+				}
+				rsp := run(t, req)
+				if diff := cmp.Diff(stored.GetResources(), rsp.GetDesired().GetResources(), protocmp.Transform()); diff != "" {
+					t.Errorf("without the group (-stored +composed):\n%s", diff)
+				}
+				if asked := rsp.GetRequirements().GetResources()[groupRequirement+"rack"]; asked.GetKind() != "HostGroup" || asked.GetMatchName() != "rack" {
+					t.Errorf("want the group required, got %v", rsp.GetRequirements())
+				}
+			}
+
+			req.RequiredResources[groupRequirement+"rack"] = parse(t, "items: [resource: {spec: {hosts: ["+config+"]}}]", &fnv1.Resources{})
+			joined := run(t, req).GetDesired().GetResources()
+			for key, before := range stored.GetResources() {
+				want := spec(before)
+				want["providerConfigRef"] = parse(t, "{kind: HostGroup, name: rack}", &structpb.Value{})
+				if diff := cmp.Diff(want, spec(joined[key]), protocmp.Transform()); diff != "" {
+					t.Errorf("the spec of %s (-want +got):\n%s", key, diff)
+				}
+			}
+		})
+	}
+}
+
 func TestOnlyAVirtualMachineGetsTheDomainsSecret(t *testing.T) {
 	details := map[string][]byte{"ip": []byte("10.0.0.2"), "addresses": []byte("10.0.0.2,fd00::2")}
 	for file, want := range map[string]map[string][]byte{"smallest": details, "instance": nil} {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	fnv1 "github.com/crossplane/function-sdk-go/proto/v1"
@@ -20,6 +21,9 @@ import (
 // catalogueRequirement is the name under which a Composition's step requires the EnvironmentConfig.
 const catalogueRequirement = "catalogue"
 
+// groupRequirement, followed by its name, is the name under which the function requires a HostGroup.
+const groupRequirement = "hostGroup:"
+
 // readRequest gives the typed input, or a condition about an observed resource that is no part of a machine.
 func readRequest(req *fnv1.RunFunctionRequest) (in compose.Input, foreign *compose.Condition, err error) {
 	if err := decode(req.GetObserved().GetComposite().GetResource(), &in.Claim); err != nil {
@@ -33,6 +37,9 @@ func readRequest(req *fnv1.RunFunctionRequest) (in compose.Input, foreign *compo
 			return in, nil, fmt.Errorf("read the catalogue: %w", err)
 		}
 		in.Catalogue = config.Data
+	}
+	if in.Groups, err = readGroups(req); err != nil {
+		return in, nil, err
 	}
 
 	resources := req.GetObserved().GetResources()
@@ -58,6 +65,25 @@ func readRequest(req *fnv1.RunFunctionRequest) (in compose.Input, foreign *compo
 		}
 	}
 	return in, nil, nil
+}
+
+// readGroups gives the HostGroups that Crossplane has looked up, with nil for one that it did not find.
+func readGroups(req *fnv1.RunFunctionRequest) (map[string]*v1alpha1.HostGroup, error) {
+	groups := map[string]*v1alpha1.HostGroup{}
+	for requirement, found := range req.GetRequiredResources() {
+		name, isGroup := strings.CutPrefix(requirement, groupRequirement)
+		if !isGroup {
+			continue
+		}
+		var group *v1alpha1.HostGroup
+		for _, item := range found.GetItems() {
+			if err := decode(item.GetResource(), &group); err != nil {
+				return nil, fmt.Errorf("read the location's HostGroup: %w", err)
+			}
+		}
+		groups[name] = group
+	}
+	return groups, nil
 }
 
 // decode goes through encoding/json, which writes a whole number without the exponent that protojson may give it.

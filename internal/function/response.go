@@ -11,6 +11,7 @@ import (
 	"github.com/crossplane/function-sdk-go/response"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/function/compose"
 )
 
@@ -28,6 +29,14 @@ func writeCondition(rsp *fnv1.RunFunctionResponse, result compose.Result) {
 	for _, warning := range result.Warnings {
 		response.Warning(rsp, errors.New(warning)).WithReason(string(compose.ReasonInvalidCatalogue)).TargetCompositeAndClaim()
 	}
+}
+
+// requireGroup has Crossplane look up a HostGroup, call the function again with it, and watch it.
+func requireGroup(rsp *fnv1.RunFunctionResponse, name string) {
+	rsp.Requirements = &fnv1.Requirements{Resources: map[string]*fnv1.ResourceSelector{groupRequirement + name: {
+		ApiVersion: v1alpha1.SchemeGroupVersion.String(), Kind: v1alpha1.HostGroupGroupVersionKind.Kind,
+		Match: &fnv1.ResourceSelector_MatchName{MatchName: name},
+	}}}
 }
 
 // writeDesired adds the claim's status, secret and resources to what earlier steps of the pipeline have composed.

@@ -1,4 +1,4 @@
-# The Compositions need Domain and Volume, and the platform's own manifests Pool and Network.
+# The Compositions need Domain and Volume, and the platform's own manifests Pool, Network and HostGroup.
 apiVersion: apiextensions.crossplane.io/v1alpha1
 kind: ManagedResourceActivationPolicy
 metadata:
@@ -6,6 +6,7 @@ metadata:
 spec:
   activate:
     - domains.libvirt.m.crossplane.io
+    - hostgroups.libvirt.m.crossplane.io
     - networks.libvirt.m.crossplane.io
     - pools.libvirt.m.crossplane.io
     - volumes.libvirt.m.crossplane.io

@@ -54,6 +54,7 @@ type status struct {
 	xpv2.ConditionedStatus `json:",inline"`
 
 	IP              string `json:"ip"`
+	Host            string `json:"host"`
 	State           string `json:"state"`
 	RestartRequired bool   `json:"restartRequired"`
 }

@@ -37,6 +37,14 @@ func newPlatform(t *testing.T) *platform {
 	p := &platform{Env: e, t: t, network: e.Network("lan"), subnet: e.Subnet()}
 	p.network.Spec.ForProvider.Subnets[0].CIDR = v1alpha1.CIDR(p.subnet.CIDR())
 	p.Create(p.network)
+	p.copyCompositions()
+	p.offer(p.location("default"))
+	return p
+}
+
+func (p *platform) copyCompositions() {
+	t := p.t
+	t.Helper()
 	for _, k := range []kind{virtualMachine, instance} {
 		installed := object(schema.GroupVersionKind{Group: crossplaneGroup, Version: "v1", Kind: "Composition"}, "", k.composition)
 		p.Get(installed)
@@ -48,8 +56,6 @@ func newPlatform(t *testing.T) *platform {
 		t.Cleanup(func() { p.Delete(composition) })
 	}
 	t.Cleanup(func() { p.Delete(p.catalogue()) })
-	p.offer(p.location("default"))
-	return p
 }
 
 // in returns the same platform for a subtest.

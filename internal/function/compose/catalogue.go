@@ -2,7 +2,6 @@ package compose
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,12 +18,15 @@ import (
 type catalogue struct {
 	root     entry
 	warnings []string
+	// groups and neededGroup are those of Input and Result.
+	groups      map[string]*v1alpha1.HostGroup
+	neededGroup string
 }
 
 // The keys that each entry may have.
 var (
 	rootKeys     = []string{"namespace", "locations"}
-	locationKeys = []string{"providerConfig", "pool", "seedPool", "networks", "images"}
+	locationKeys = []string{"providerConfig", "hostGroup", "pool", "seedPool", "networks", "images"}
 	networkKeys  = []string{"network", "bridge"}
 	imageKeys    = []string{"pool", "volume", "clone", "firmware"}
 )
@@ -32,9 +34,9 @@ var (
 // linkName is what a Domain accepts as a bridge.
 var linkName = regexp.MustCompile(`^[a-zA-Z0-9_][-a-zA-Z0-9_.]{0,14}$`)
 
-func readCatalogue(data json.RawMessage) *catalogue {
-	root, _ := readEntry("data", data)
-	return &catalogue{root: root}
+func readCatalogue(in Input) *catalogue {
+	root, _ := readEntry("data", in.Catalogue)
+	return &catalogue{root: root, groups: in.Groups}
 }
 
 func (c *catalogue) location(name string) (entry, *Condition) {
@@ -121,9 +123,14 @@ func (c *catalogue) fill(p placement) (*placement, *Condition) {
 		}
 	}
 	p.Base = v1alpha1.VolumeName{Pool: require(image, imageKeys, "the image's ", "pool"), Name: require(image, imageKeys, "the image's ", "volume")}
-	if p.ProviderConfig == "" {
+	if p.ProviderConfig == "" && p.HostGroup == "" {
 		p.Pool = require(location, locationKeys, "the location's ", "pool")
-		p.ProviderConfig = require(location, locationKeys, "the location's ", "providerConfig")
+		if p.HostGroup, problem = c.groupForNewMachine(location); problem != nil {
+			return nil, problem
+		}
+		if p.HostGroup == "" {
+			p.ProviderConfig = require(location, locationKeys, "a hostGroup or the location's ", "providerConfig")
+		}
 	}
 	firmware, isText := image.optionalText("firmware")
 	if p.Firmware = strings.ToLower(firmware); !isText || !slices.Contains([]string{"", "bios", "efi"}, p.Firmware) {

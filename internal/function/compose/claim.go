@@ -52,6 +52,7 @@ type Settings struct {
 	Address      v1alpha1.IPAddress  `json:"address,omitempty"`
 	PowerState   v1alpha1.PowerState `json:"powerState"`
 	RestartToken string              `json:"restartToken,omitempty"`
+	SpreadGroup  string              `json:"spreadGroup,omitempty"`
 }
 
 // DataDisk is a disk besides the root disk.
@@ -73,6 +74,7 @@ const (
 // Status is the machine as it is. The schema reads it to decide which edits it accepts.
 type Status struct {
 	IP              string               `json:"ip,omitempty"`
+	Host            string               `json:"host,omitempty"`
 	State           v1alpha1.DomainState `json:"state,omitempty"`
 	RestartRequired bool                 `json:"restartRequired"`
 	PendingChanges  []string             `json:"pendingChanges,omitempty"`

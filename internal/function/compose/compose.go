@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
 
 // Input is all that a composition depends on.
@@ -17,6 +19,8 @@ type Input struct {
 	Observed Observed
 	// Catalogue is the data of the platform's EnvironmentConfig. It is empty if there is none.
 	Catalogue json.RawMessage
+	// Groups has the answer to an earlier result's NeededGroup, by name. It is nil for a group that does not exist.
+	Groups map[string]*v1alpha1.HostGroup
 }
 
 // Result is what a claim is to have and to show.
@@ -31,6 +35,8 @@ type Result struct {
 	Condition Condition
 	// Warnings are about the catalogue, for the platform team.
 	Warnings []string
+	// NeededGroup names the HostGroup that the result depends on, if any.
+	NeededGroup string
 }
 
 // TypeMachineReady is the condition that says why a claim is not Ready.
@@ -74,15 +80,16 @@ func combine(problems ...*Condition) (all *Condition) {
 // Compose places a machine, renders its resources and reports on them.
 // A mistake in one field holds back that field alone: the rest of the claim, and so a reclaimPolicy, still takes effect.
 func Compose(in Input) Result {
-	offers := readCatalogue(in.Catalogue)
+	offers := readCatalogue(in)
 	placed := place(in.Claim, in.Observed, offers)
-	result := Result{Warnings: offers.warnings}
+	result := Result{Warnings: offers.warnings, NeededGroup: offers.neededGroup}
 	if placed.placement == nil {
 		result.Frozen = len(in.Observed.keys()) > 0
 		result.Condition = *placed.problem
 		result.Status = unplacedStatus(in.Claim)
 		return result
 	}
+	placed.problem = combine(placed.problem, checkSpreadGroup(in.Claim.Spec, placed.placement))
 	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed, decision: placed}
 	result.Desired = m.render()
 	result.Unready, result.Condition = m.readiness(result.Desired)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -18,9 +19,14 @@ import (
 // explain says in the claim's words what one of its resources waits for.
 func (m machine) explain(key Key, cause xpv2.Condition) *Condition {
 	var message string
-	if key == KeyMachine {
+	switch {
+	case cause.Reason == v1alpha1.ReasonQuotaExceeded:
+		message = m.explainQuota(key, cause.Message)
+	case cause.Reason == v1alpha1.ReasonUnschedulable:
+		message = m.explainUnschedulable(key, cause.Message)
+	case key == KeyMachine:
 		message = m.explainMachine(cause)
-	} else {
+	case !m.awaitsMachine(key):
 		message = m.explainDisk(key, cause)
 	}
 	return &Condition{Reason: cause.Reason, Message: cmp.Or(message, explainReason(key, m.observed.state(key).Name, cause.Reason))}
@@ -44,6 +50,8 @@ func explainReason(key Key, name string, reason xpv2.ConditionReason) string {
 		what = "something else on its host has its name"
 	case v1alpha1.ReasonLost:
 		what = "it is missing from its host"
+	case xpv2.ReasonCreating:
+		what = "it is being made"
 	case xpv2.ReasonDeleting:
 		what = "it is being deleted"
 	case xpv2.ReasonReconcilePaused:
@@ -71,10 +79,7 @@ var imageSize = regexp.MustCompile(`^capacity \S+ is less than the (\d+[KMGTP]?i
 // explainDisk is empty if the reason says all that is known.
 func (m machine) explainDisk(key Key, cause xpv2.Condition) string {
 	volume, made := m.observed.Volumes[key], m.observed.state(key).made
-	field, wanted, actual := "diskSize", volume.Spec.ForProvider.Capacity, m.sizeOnHost(key)
-	if key != keyRoot {
-		field = key.title() + ".size"
-	}
+	field, wanted, actual := key.sizeField(), volume.Spec.ForProvider.Capacity, m.sizeOnHost(key)
 	invalid, ask := cause.Reason == v1alpha1.ReasonInvalid, askAbout(key, volume.Name)
 	unanswered := cause.Reason == v1alpha1.ReasonHostUnreachable || cause.Reason == v1alpha1.ReasonPoolUnresponsive
 	switch tooSmall := imageSize.FindStringSubmatch(cause.Message); {
@@ -87,7 +92,7 @@ func (m machine) explainDisk(key Key, cause xpv2.Condition) string {
 	case made && actual.less(wanted):
 		return fmt.Sprintf("%s: the disk cannot grow to %s; set it back to %s, or %s", field, wanted, actual, ask)
 	case isAbout(cause, "backingStore") || isAbout(cause, "cloneFrom"):
-		return fmt.Sprintf("root disk: image %q is not available at location %q yet; choose another image, or %s", m.spec.Image, m.spec.Location, ask)
+		return m.explainImage(ask)
 	case made || cause.Reason == v1alpha1.ReasonImporting:
 		return ""
 	case wanted != "":
@@ -96,6 +101,13 @@ func (m machine) explainDisk(key Key, cause xpv2.Condition) string {
 		return fmt.Sprintf("%s: location %q cannot make it at present; %s", key.title(), m.spec.Location, ask)
 	}
 }
+
+func (m machine) explainImage(ask string) string {
+	return fmt.Sprintf("root disk: image %q is not available at location %q yet; choose another image, or %s", m.spec.Image, m.spec.Location, ask)
+}
+
+// aboutImage matches the message of a Domain that cannot be placed for lack of its root disk's base.
+var aboutImage = regexp.MustCompile(`^disks\[root\].*: (backingStore|cloneFrom): `)
 
 // explainMachine is empty if the reason says all that is known.
 func (m machine) explainMachine(cause xpv2.Condition) string {
@@ -110,6 +122,8 @@ func (m machine) explainMachine(cause xpv2.Condition) string {
 		return fmt.Sprintf("machine: it runs, and waits for its address in network %q; if that lasts, check that userData leaves the guest's DHCP on, or %s", spec.Network, ask)
 	case isAbout(cause, nic):
 		return fmt.Sprintf("network: %q is not available at location %q yet; choose another, or %s", spec.Network, spec.Location, ask)
+	case aboutImage.MatchString(cause.Message):
+		return m.explainImage(ask)
 	case isAbout(cause, "disks"):
 		return "machine: it waits for its disks; if that lasts, " + ask
 	case isAbout(cause, "cloudInit"):
@@ -152,7 +166,8 @@ func (m machine) explainDeleting(key Key) *Condition {
 
 // Deleting says what the deletion of a composed resource waits for, given the reason of its Ready condition.
 func Deleting(key Key, name string, reason xpv2.ConditionReason) Condition {
-	if reason == "" || reason == xpv2.ReasonAvailable || reason == xpv2.ReasonCreating {
+	beforeDeletion := []xpv2.ConditionReason{"", xpv2.ReasonAvailable, xpv2.ReasonCreating, v1alpha1.ReasonUnschedulable, v1alpha1.ReasonQuotaExceeded}
+	if slices.Contains(beforeDeletion, reason) {
 		reason = xpv2.ReasonDeleting
 	}
 	return Condition{Reason: reason, Message: explainReason(key, name, reason)}

@@ -49,7 +49,7 @@ func TestNoMessageShowsTheProvidersTextOrTheHost(t *testing.T) {
 	reasons := []xpv2.ConditionReason{
 		v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonImporting, v1alpha1.ReasonWaitingForAddress, v1alpha1.ReasonStartFailed, v1alpha1.ReasonConflict,
 		v1alpha1.ReasonInUse, v1alpha1.ReasonInvalid, v1alpha1.ReasonLost, v1alpha1.ReasonHostUnreachable, v1alpha1.ReasonPoolUnresponsive,
-		v1alpha1.ReasonSecretNotWritten, xpv2.ReasonCreating, xpv2.ReasonUnavailable, xpv2.ReasonReconcileError, "OfALaterProvider",
+		v1alpha1.ReasonSecretNotWritten, v1alpha1.ReasonUnschedulable, v1alpha1.ReasonQuotaExceeded, xpv2.ReasonCreating, xpv2.ReasonUnavailable, xpv2.ReasonReconcileError, "OfALaterProvider",
 	}
 	w := readyWorld(t, "{diskSize: 2Gi, address: 10.0.0.9, "+retainDisk+"}")
 	for _, key := range w.Observed.keys() {

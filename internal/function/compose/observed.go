@@ -38,24 +38,26 @@ type state struct {
 
 	exists bool
 	// made is true once the provider has found or begun the resource's object on the host.
-	made          bool
+	made bool
+	// host is empty until a resource on a group is placed.
+	host          string
 	policies      xpv2.ManagementPolicies
 	ready, synced xpv2.Condition
 }
 
-func stateOf[P any](r Resource[P], status xpv2.ManagedResourceStatus, binding v1alpha1.Binding) state {
+func stateOf[P any](r Resource[P], status xpv2.ManagedResourceStatus, binding v1alpha1.Binding, host string) state {
 	return state{
-		ObjectMeta: r.ObjectMeta, exists: true, made: binding.Identity != nil, policies: r.Spec.ManagementPolicies,
+		ObjectMeta: r.ObjectMeta, exists: true, made: binding.Identity != nil, host: host, policies: r.Spec.ManagementPolicies,
 		ready: status.GetCondition(xpv2.TypeReady), synced: status.GetCondition(xpv2.TypeSynced),
 	}
 }
 
 func (o Observed) state(key Key) state {
 	if d := o.Domain; key == KeyMachine && d != nil {
-		return stateOf(d.Resource, d.Status.ManagedResourceStatus, d.Status.Binding)
+		return stateOf(d.Resource, d.Status.ManagedResourceStatus, d.Status.Binding, d.Status.AtProvider.Host)
 	}
 	if v := o.Volumes[key]; v != nil {
-		return stateOf(v.Resource, v.Status.ManagedResourceStatus, v.Status.Binding)
+		return stateOf(v.Resource, v.Status.ManagedResourceStatus, v.Status.Binding, v.Status.AtProvider.Host)
 	}
 	return state{}
 }

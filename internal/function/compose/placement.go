@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -22,9 +23,11 @@ type placement struct {
 
 	LocationName   string `json:"locationName,omitempty"`
 	Namespace      string `json:"namespace"`
-	ProviderConfig string `json:"providerConfig"`
+	ProviderConfig string `json:"providerConfig,omitempty"`
 	Pool           string `json:"pool"`
 	SeedPool       string `json:"seedPool,omitempty"`
+	// HostGroup takes the place of ProviderConfig. A machine that has joined its group has both.
+	HostGroup string `json:"hostGroup,omitempty"`
 
 	ImageName        string              `json:"imageName,omitempty"`
 	Base             v1alpha1.VolumeName `json:"base"`
@@ -55,7 +58,7 @@ type decision struct {
 }
 
 // place keeps a machine where it is. It reads the catalogue only for a new machine, for a changed image, location
-// or network, and for the seedPool of a machine that could not be defined yet.
+// or network, for a group to join, and for the seedPool of a machine that could not be defined yet.
 func place(claim Claim, observed Observed, offers *catalogue) decision {
 	spec := claim.Spec
 	p := keptPlacement(spec, observed)
@@ -73,6 +76,9 @@ func place(claim Claim, observed Observed, offers *catalogue) decision {
 	if observed.state(keyRoot).ready.Message != "" && !observed.anyMade(imageUsers...) {
 		p.LocationName, p.ImageName = spec.Location, spec.Image
 	}
+	if p.HostGroup == "" {
+		p.HostGroup = offers.groupToJoin(spec.Location, p.ProviderConfig)
+	}
 	d := decision{placement: p}
 	if p.NetworkName != spec.Network {
 		var network attachment
@@ -82,14 +88,16 @@ func place(claim Claim, observed Observed, offers *catalogue) decision {
 		p.NetworkName, p.Network = spec.Network, network
 	}
 	domain := observed.state(KeyMachine)
-	if !domain.made && slices.Contains([]xpv2.ConditionReason{v1alpha1.ReasonInvalid, v1alpha1.ReasonWaitingForDependency}, domain.ready.Reason) {
+	if !domain.made && slices.Contains([]xpv2.ConditionReason{v1alpha1.ReasonInvalid, v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonUnschedulable}, domain.ready.Reason) {
 		p.SeedPool, d.problem = offers.seedPool(spec.Location, p.SeedPool)
 	}
 	return d
 }
 
 // keptPlacement reads the annotations. They differ while a change is being applied, and one with the claim's network is the later.
+// Once one resource has joined a group, all do.
 func keptPlacement(spec Spec, observed Observed) (kept *placement) {
+	joined := map[string]string{}
 	for _, key := range observed.keys() {
 		s, p := observed.state(key), &placement{}
 		replaced := s.deleting() && !s.made
@@ -99,6 +107,10 @@ func keptPlacement(spec Spec, observed Observed) (kept *placement) {
 		if kept == nil || p.NetworkName == spec.Network {
 			kept = p
 		}
+		joined[p.ProviderConfig] = cmp.Or(joined[p.ProviderConfig], p.HostGroup)
+	}
+	if kept != nil && kept.HostGroup == "" {
+		kept.HostGroup = joined[kept.ProviderConfig]
 	}
 	return kept
 }
@@ -114,6 +126,9 @@ func newPlacement(claim Claim, offers *catalogue) (*placement, *Condition) {
 	network, networkProblem := offers.network(spec.Location, spec.Network)
 	seedPool, seedPoolProblem := offers.seedPool(spec.Location, "")
 	if problem = combine(problem, networkProblem, seedPoolProblem); problem != nil {
+		return nil, problem
+	}
+	if problem = checkSpreadGroup(spec, p); problem != nil {
 		return nil, problem
 	}
 	p.Network, p.SeedPool = network, seedPool

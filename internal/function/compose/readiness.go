@@ -10,11 +10,16 @@ import (
 )
 
 // readiness lists the resources that the claim waits for, and gives its condition. That is a mistake in the claim if there is one,
-// and else what the first of them waits for. Disks come first, since the machine waits for them.
+// and else what the first of them waits for. Disks come first, since the machine waits for them,
+// except for those that wait for the machine to get a host.
 func (m machine) readiness(desired Desired) (unready []Key, condition Condition) {
-	first := m.problem
+	first, last := m.problem, m.available()
 	check := func(key Key, annotations map[string]string) {
-		if wait := m.waitsFor(key, annotations[annotationDigest]); wait != nil {
+		switch wait := m.waitsFor(key, annotations[annotationDigest]); {
+		case wait == nil:
+		case m.awaitsMachine(key):
+			unready, last = append(unready, key), wait
+		default:
 			unready, first = append(unready, key), cmp.Or(first, wait)
 		}
 	}
@@ -30,7 +35,7 @@ func (m machine) readiness(desired Desired) (unready []Key, condition Condition)
 	if desired.Domain != nil {
 		check(KeyMachine, desired.Domain.Annotations)
 	}
-	return unready, *cmp.Or(first, m.available())
+	return unready, *cmp.Or(first, last)
 }
 
 // waitsFor is nil if a resource is Ready with the spec that has this digest.
@@ -42,6 +47,8 @@ func (m machine) waitsFor(key Key, digest string) *Condition {
 		return m.explainDeleting(key)
 	case !applied && m.refused(key):
 		return because(xpv2.ReasonReconcileError, "%s: the cluster refuses its settings; ask the platform team to read the events of %s %s", key.title(), m.claim.Kind, m.claim.Name)
+	case applied && m.justJoined(s):
+		return nil
 	case !applied || !s.current():
 		return inProgress(key, s)
 	case s.ready.Status != corev1.ConditionTrue && s.ready.Message != "":

@@ -17,7 +17,7 @@ func (m machine) render() Desired {
 		if slices.Contains(m.paused, key) {
 			volume.Spec.ManagementPolicies = observePolicies
 		}
-		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.volumeName(key), *m.placement)
+		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.volumeName(key), *m.placement, m.claim.tenant())
 	}
 	for _, key := range m.dropped {
 		delete(desired.Volumes, key)
@@ -27,7 +27,7 @@ func (m machine) render() Desired {
 		if slices.Contains(m.paused, KeyMachine) {
 			desired.Domain.Spec.ManagementPolicies = observePolicies
 		}
-		desired.Domain.seal(v1alpha1.DomainGroupVersionKind.Kind, m.placement.Name, *m.placement)
+		desired.Domain.seal(v1alpha1.DomainGroupVersionKind.Kind, m.placement.Name, *m.placement, m.claim.tenant())
 	}
 	return desired
 }
@@ -44,6 +44,9 @@ func (m machine) domain() *Resource[DomainParameters] {
 	}}
 	if firmware := m.placement.Firmware; firmware != "" {
 		domain.Spec.ForProvider.Firmware = &v1alpha1.Firmware{Type: firmware}
+	}
+	if m.spec.SpreadGroup != "" && m.placement.HostGroup != "" {
+		domain.Spec.ForProvider.Placement = &v1alpha1.Placement{SpreadGroup: m.spec.SpreadGroup}
 	}
 	// An Instance's Domain writes the team's secret itself. A VirtualMachine's gets there through its composite.
 	domain.Spec.WriteConnectionSecretToReference = &xpv2.LocalSecretReference{Name: m.placement.Name}

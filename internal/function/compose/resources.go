@@ -53,6 +53,14 @@ func (k Key) title() string {
 	return "machine"
 }
 
+// sizeField is the claim's field for the size of a disk.
+func (k Key) sizeField() string {
+	if k == keyRoot {
+		return "diskSize"
+	}
+	return k.title() + ".size"
+}
+
 // The management policies of composed resources.
 var (
 	deletePolicies = xpv2.ManagementPolicies{xpv2.ManagementActionAll}
@@ -94,11 +102,18 @@ type Desired struct {
 }
 
 // seal completes a resource whose spec is final.
-func (r *Resource[P]) seal(kind, name string, p placement) {
+func (r *Resource[P]) seal(kind, name string, p placement, tenant string) {
 	r.APIVersion, r.Kind = v1alpha1.SchemeGroupVersion.String(), kind
 	r.Name, r.Namespace = name, p.Namespace
 	r.Annotations = map[string]string{AnnotationPlacement: sortedJSON(p), annotationDigest: digest(sortedJSON(r.Spec))[:16]}
 	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigGroupVersionKind.Kind, Name: p.ProviderConfig}
+	if p.HostGroup == "" {
+		return
+	}
+	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1alpha1.HostGroupGroupVersionKind.Kind, Name: p.HostGroup}
+	if tenant != "" {
+		r.Labels = map[string]string{v1alpha1.LabelTenant: tenant}
+	}
 }
 
 // sortedJSON encodes a value with its keys in order, so that stored text does not depend on the order of a struct's fields.

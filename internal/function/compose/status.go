@@ -50,7 +50,7 @@ func (m machine) status(desired Desired, ready bool) Status {
 		status.DataDisks = append(status.DataDisks, disk)
 	}
 	if domain := m.observed.Domain; domain != nil {
-		status.IP, status.State = domain.Status.AtProvider.IP, domain.Status.AtProvider.State
+		status.IP, status.State, status.Host = domain.Status.AtProvider.IP, domain.Status.AtProvider.State, domain.Status.AtProvider.Host
 		status.RestartRequired, status.PendingChanges = m.restartRequired(), m.pendingChanges()
 	}
 	return status

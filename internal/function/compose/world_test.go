@@ -36,11 +36,14 @@ type world struct {
 	Result
 
 	t *testing.T
+	// groups are the cluster's HostGroups.
+	groups map[string]*v1alpha1.HostGroup
 }
 
 func newWorld(t *testing.T, fields string) *world {
 	t.Helper()
 	w := &world{t: t}
+	w.decode("{rack: {spec: {hosts: [kvm1, kvm3]}}, other: {spec: {hosts: [kvm1]}}, elsewhere: {spec: {hosts: [kvm3]}}}", &w.groups)
 	w.Observed.Volumes = map[Key]*ObservedVolume{}
 	w.decode(`{apiVersion: compute.libvirt.crossplane.io/v1alpha1, kind: XVirtualMachine, metadata: {name: web-x}, spec: {claimRef: {namespace: shop, name: web},
 		image: debian, location: default, network: default, cpus: 1, memory: 1Gi, powerState: Running}}`, &w.Claim)
@@ -77,13 +80,20 @@ func (w *world) offer(catalogue string) {
 func (w *world) edit(fields string) {
 	w.t.Helper()
 	w.decode(fields, &w.Claim.Spec)
+	w.Claim.Generation++
 	w.compose()
 }
 
 // compose applies a result as Crossplane does.
 func (w *world) compose() {
 	w.t.Helper()
-	if w.Result = Compose(w.Input); w.Frozen {
+	w.Groups = nil
+	if w.Result = Compose(w.Input); w.NeededGroup != "" {
+		w.Groups = map[string]*v1alpha1.HostGroup{w.NeededGroup: w.groups[w.NeededGroup]}
+		w.Result = Compose(w.Input)
+	}
+	w.Claim.Status.SetConditions(xpv2.Condition{Type: TypeMachineReady, Reason: w.Condition.Reason, ObservedGeneration: w.Claim.Generation})
+	if w.Frozen {
 		return
 	}
 	w.Claim.Status.Status = Status{}

@@ -8,6 +8,13 @@ data:
         default: {network: machines}
       images:
         debian-12: {pool: images, volume: debian-12}
+    rack-1:
+      hostGroup: rack-1
+      pool: machines
+      networks:
+        default: {network: machines}
+      images:
+        debian-12: {pool: images, volume: debian-12}
     rack-2:
       providerConfig: rack-2
       pool: vg0

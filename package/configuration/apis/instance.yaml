@@ -15,6 +15,7 @@ spec:
       additionalPrinterColumns:
         - {name: STATE, type: string, jsonPath: .status.state}
         - {name: IP, type: string, jsonPath: .status.ip}
+        - {name: HOST, type: string, jsonPath: .status.host}
         - {name: IMAGE, type: string, jsonPath: .spec.image}
         - {name: REASON, type: string, jsonPath: ".status.conditions[?(@.type=='MachineReady')].reason"}
         - {name: PENDING, type: string, jsonPath: .status.pendingChanges}
@@ -70,6 +71,7 @@ spec:
                 self.spec.network == self.status.applied.network &&
                 (has(self.spec.address) ? self.spec.address : '') == self.status.applied.?address.orValue('') &&
                 (has(self.spec.restartToken) ? self.spec.restartToken : '') == self.status.applied.?restartToken.orValue('') &&
+                (has(self.spec.spreadGroup) ? self.spec.spreadGroup : '') == self.status.applied.?spreadGroup.orValue('') &&
                 has(self.spec.diskSize) == has(self.status.applied.diskSize) &&
                 (!has(self.spec.diskSize) || self.spec.diskSize == self.status.applied.diskSize) &&
                 (has(self.spec.dataDisks) ? size(self.spec.dataDisks) : 0) == size(self.status.applied.?dataDisks.orValue([])) &&
@@ -89,7 +91,7 @@ spec:
                   maxLength: 63
                 location:
                   type: string
-                  description: The host that runs the machine, by its name in the platform's catalogue. Immutable once a disk is made there.
+                  description: The host, or the group of hosts, that runs the machine, by its name in the platform's catalogue. Immutable once a disk is made there.
                   default: default
                   minLength: 1
                   maxLength: 63
@@ -189,6 +191,13 @@ spec:
                   description: Each new value causes one clean stop and start, which applies the changes that wait for a restart.
                   maxLength: 63
                   x-kubernetes-validations: [*printable]
+                spreadGroup:
+                  type: string
+                  description: >-
+                    Keeps machines apart: no two machines of this namespace that have the same value share a host.
+                    The location must be a group of hosts. A machine that has a host is not moved.
+                  maxLength: 63
+                  x-kubernetes-validations: [*printable]
                 writeConnectionSecretToRef:
                   type: object
                   description: The Secret, in this namespace, that receives the machine's addresses.
@@ -206,6 +215,9 @@ spec:
                 ip:
                   type: string
                   description: The machine's address, while it has one.
+                host:
+                  type: string
+                  description: The host that the machine is on, once it has one.
                 state:
                   type: string
                   description: Running, Stopping, Stopped, Paused or Crashed.
@@ -259,6 +271,7 @@ spec:
                     network: {type: string, maxLength: 63, description: *asSpec}
                     address: {type: string, maxLength: 45, description: *asSpec}
                     powerState: {type: string, maxLength: 7, description: *asSpec}
+                    spreadGroup: {type: string, maxLength: 63, description: *asSpec}
                     restartToken: {type: string, maxLength: 63, description: The token of the last restart that is complete.}
 ---
 apiVersion: apiextensions.crossplane.io/v1
