@@ -3,6 +3,7 @@
 package manifests_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,7 +23,10 @@ import (
 )
 
 // hostCount is how many samples are on a host at a time. Each needs a host to itself, since samples repeat names and subnets.
+// One that uses a HostGroup takes them all.
 const hostCount = 3
+
+var hostOptions = harness.HostOptions{TLS: true}
 
 // exampleDomains has, for some examples, their domains and what sets the XML of each apart.
 var exampleDomains = map[string]map[string][]string{
@@ -49,10 +53,12 @@ func TestEverySampleWorksOnARealHost(t *testing.T) {
 	images, samples := newImageServer(t), findSamples(t)
 	hosts := make(chan *harness.Host, hostCount)
 	for range hostCount {
-		hosts <- harness.NewHost(t, harness.HostOptions{TLS: true})
+		hosts <- harness.NewHost(t, hostOptions)
 	}
 	// A cluster has only one catalogue.
 	var catalogue sync.Mutex
+	// Two samples that each held some of the hosts would wait for ever.
+	var taking sync.Mutex
 	for name := range exampleDomains {
 		if !slices.ContainsFunc(samples, func(s sample) bool { return s.name == name }) {
 			t.Errorf("there is no %s", name)
@@ -75,9 +81,19 @@ func TestEverySampleWorksOnARealHost(t *testing.T) {
 				catalogue.Lock()
 				t.Cleanup(catalogue.Unlock)
 			}
-			host := <-hosts
-			t.Cleanup(func() { hosts <- host })
-			site := &site{Env: harness.NewOn(t, host), t: t, images: images, samples: samples, sample: s, manifests: manifests}
+			group := groupOf(manifests)
+			var taken []*harness.Host
+			taking.Lock()
+			for len(taken) == 0 || (group != "" && len(taken) < hostCount) {
+				host := <-hosts
+				t.Cleanup(func() { hosts <- host })
+				taken = append(taken, host)
+			}
+			taking.Unlock()
+			site := &site{Env: harness.NewOn(t, taken[0]), t: t, images: images, samples: samples, sample: s, manifests: manifests, group: group}
+			if group != "" {
+				site.addGroup(taken)
+			}
 			site.prepare()
 			site.apply()
 			site.check()
@@ -99,7 +115,7 @@ func dryRun(t *testing.T, e *harness.Env, m *manifest) {
 	}
 }
 
-// site is one sample on one host, in a namespace of its own.
+// site is one sample on one host or one group, in a namespace of its own.
 type site struct {
 	*harness.Env
 
@@ -111,6 +127,9 @@ type site struct {
 	manifests []*manifest
 	// unstartable has the names of the pools whose storage the lab does not have.
 	unstartable []string
+	// group is the sample's name for its HostGroup, if it has one. members are that group's hosts, by their configs' names in the lab.
+	group   string
+	members map[string]*harness.Host
 }
 
 func (s *site) apply() {
@@ -141,6 +160,8 @@ func (s *site) remove() {
 	for _, m := range s.manifests {
 		s.Delete(m)
 	}
+	// A host that the sample has added ends before the Env does.
+	s.WaitGone(s.Resources()...)
 }
 
 func (s *site) check() {
@@ -149,6 +170,10 @@ func (s *site) check() {
 		case kind == kindSecret || kind == kindConfigMap || kind == kindCatalogue:
 		case kind == kindPool && slices.Contains(s.unstartable, m.GetName()):
 			s.waitDefined(m)
+		case s.awaitsDomain(m):
+			s.Eventually(func() error {
+				return s.wantReady(m, func(c metav1.Condition) bool { return c.Reason == string(v1alpha1.ReasonWaitingForDependency) })
+			})
 		default:
 			s.Eventually(func() error {
 				return s.wantReady(m, func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue })
@@ -195,7 +220,7 @@ func (s *site) checkDomain(domain *v1alpha1.Domain) {
 	if pending := domain.Status.AtProvider.PendingChanges; len(pending) > 0 && !isOnlyObserved(domain.GetManagementPolicies()) {
 		s.t.Errorf("%s has pending changes: %v", domain.Name, pending)
 	}
-	xml := s.Virsh("dumpxml", domain.Status.AtProvider.UUID)
+	xml := cmp.Or(s.members[domain.GetHost()], s.Host).Virsh("dumpxml", domain.Status.AtProvider.UUID)
 	doc := etree.NewDocument()
 	harness.Must(s.t, doc.ReadFromString(xml))
 	for _, path := range exampleDomains[s.sample.name][domain.Name] {

@@ -23,11 +23,17 @@ func (s *site) prepare() {
 	if slices.ContainsFunc(s.manifests, isClaim) && s.find(kindCatalogue, "libvirt-catalogue") == nil {
 		s.addPlatform()
 	}
+	written := len(s.manifests)
 	// Stand-ins are appended meanwhile, and may need stand-ins themselves.
 	for i := 0; i < len(s.manifests); i++ {
 		switch m := s.manifests[i]; m.GetKind() {
 		case kindPool, kindVolume, kindNetwork, kindDomain:
+			if s.group != "" && i >= written && m.GetKind() == kindVolume && !s.isDisk(m) {
+				replicate(m)
+			}
 			s.prepareManaged(m)
+		case kindGroup:
+			s.prepareGroup(m)
 		case kindConfig, kindClusterConfig:
 			s.prepareConfig(m)
 		case kindCatalogue:
@@ -73,13 +79,16 @@ func (s *site) find(kind, name string) *manifest {
 }
 
 func (s *site) prepareManaged(m *manifest) {
-	set(m, map[string]any{"kind": kindClusterConfig, "name": s.Config}, "spec", "providerConfigRef")
+	set(m, s.refFor(m), "spec", "providerConfigRef")
 	spec := child(m.Object, "spec", "forProvider")
 	policies, _, _ := unstructured.NestedStringSlice(m.Object, "spec", "managementPolicies")
 	if m.GetAnnotations()[v1alpha1.AnnotationAdopt] == "true" || slices.Equal(policies, []string{"Observe"}) {
 		s.makeByHand(m)
 	} else if m.GetKind() == kindDomain {
 		spec["powerState"] = string(v1alpha1.PowerStopped)
+	}
+	if placement := child(spec, "placement"); placement["host"] != nil {
+		placement["host"] = s.configFor(text(placement, "host"))
 	}
 	if source := child(spec, "source"); m.GetKind() == kindVolume && source != nil {
 		s.images.redirect(s.t, source)
@@ -210,9 +219,20 @@ func (s *site) examples(folder string) []*manifest {
 	return slices.DeleteFunc(all, func(m *manifest) bool { return !appliedKinds[m.GetKind()] })
 }
 
-// addPlatform puts what the docs tell a platform team to apply before the sample's claims.
+// addPlatform puts what the docs tell a platform team to apply before the sample's claims, on their group if they need one.
 func (s *site) addPlatform() {
-	s.manifests = append(s.examples("examples/platform/"), s.manifests...)
+	platform := s.examples("examples/platform/")
+	for _, m := range platform {
+		switch {
+		case s.group == "":
+		case m.GetKind() == kindVolume:
+			set(m, true, "spec", "forProvider", "replicated")
+		case m.GetKind() == kindCatalogue:
+			delete(child(m.Object, "data", "locations", "default"), "providerConfig")
+			set(m, s.group, "data", "locations", "default", "hostGroup")
+		}
+	}
+	s.manifests = append(platform, s.manifests...)
 }
 
 // replaceStorage points a pool that is no folder at storage that does not exist, so that it can touch no device of this machine
@@ -249,27 +269,37 @@ func (s *site) prepareConfig(m *manifest) {
 	if failure, ok := errors.AsType[*transport.Error](err); ok && failure.Stage == transport.StageURI {
 		s.t.Error(err)
 	}
-	identity, err := s.Machine.ClientIdentity()
-	harness.Must(s.t, err)
 	m.SetName(s.Name(m.GetName()))
+	machine := s.Machine
+	if member := s.members[m.GetName()]; member != nil {
+		machine = member.Machine
+		s.prepareMember(m)
+	}
+	identity, err := machine.ClientIdentity()
+	harness.Must(s.t, err)
 	secret := &corev1.Secret{ObjectMeta: s.Meta(m.GetName()), Data: identity.Data()}
 	s.Create(secret)
 	spec := child(m.Object, "spec")
 	delete(spec, "jumpHost")
-	spec["uri"] = s.Machine.RemoteURI("tls")
+	spec["uri"] = machine.RemoteURI("tls")
 	set(m, secret.Name, "spec", "credentials", "secretRef", "name")
 	if m.GetKind() == kindClusterConfig {
 		set(m, s.Namespace, "spec", "credentials", "secretRef", "namespace")
 	}
 }
 
-// prepareCatalogue puts every location on the lab's host. Unless the sample has claims, it adds one for each image.
+// prepareCatalogue puts every location on the lab's host or group. Unless the sample has claims, it adds one for each image.
 func (s *site) prepareCatalogue(m *manifest) {
 	set(m, s.Namespace, "data", "namespace")
 	hasClaims, locations := slices.ContainsFunc(s.manifests, isClaim), child(m.Object, "data", "locations")
 	for name := range locations {
 		location := child(locations, name)
-		location["providerConfig"] = s.Config
+		if location["providerConfig"] != nil {
+			location["providerConfig"] = s.configFor(text(location, "providerConfig"))
+		}
+		if location["hostGroup"] != nil {
+			location["hostGroup"] = s.Name(s.group)
+		}
 		s.addDependencies(location)
 		if pool := text(location, "seedPool"); pool != "" {
 			s.add(standInPool(pool))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
@@ -61,6 +62,7 @@ const (
 	kindConfigMap     = "ConfigMap"
 	kindConfig        = "ProviderConfig"
 	kindClusterConfig = "ClusterProviderConfig"
+	kindGroup         = "HostGroup"
 	kindClaim         = "VirtualMachine"
 	kindInstance      = "Instance"
 	kindCatalogue     = "EnvironmentConfig"
@@ -68,8 +70,15 @@ const (
 
 var appliedKinds = map[string]bool{
 	kindPool: true, kindVolume: true, kindNetwork: true, kindDomain: true, kindSecret: true, kindConfigMap: true,
-	kindConfig: true, kindClusterConfig: true, kindClaim: true, kindInstance: true, kindCatalogue: true,
+	kindConfig: true, kindClusterConfig: true, kindGroup: true, kindClaim: true, kindInstance: true, kindCatalogue: true,
 }
+
+// The group and the configs that the docs take for granted. Each format takes a name.
+const (
+	usualGroup   = "rack-1"
+	groupFormat  = "{apiVersion: libvirt.m.crossplane.io/v1alpha1, kind: HostGroup, metadata: {name: %q}, spec: {hosts: [kvm1, kvm2, kvm3]}}"
+	configFormat = "{apiVersion: libvirt.m.crossplane.io/v1alpha1, kind: ClusterProviderConfig, metadata: {name: %q}, spec: {uri: 'qemu:///system', allowedNamespaces: [default]}}"
+)
 
 // yamlInMarkdown finds fenced YAML, and here-documents that are fed to kubectl.
 var yamlInMarkdown = []*regexp.Regexp{
@@ -188,9 +197,27 @@ func wrap(fragment map[string]any) (*manifest, error) {
 		for field, value := range fragment {
 			set(m, value, "spec", "forProvider", field)
 		}
+		if fragment["placement"] != nil || fragment["replicated"] != nil {
+			set(m, map[string]any{"kind": kindGroup, "name": usualGroup}, "spec", "providerConfigRef")
+		}
 		return m, nil
 	}
-	return nil, errors.New("this is neither a manifest nor part of a spec.forProvider; make it one, or give the reason in otherTools")
+	return wrapConfig(fragment, text)
+}
+
+// wrapConfig wraps a fragment of the spec of a HostGroup or a ClusterProviderConfig.
+func wrapConfig(fragment map[string]any, text []byte) (*manifest, error) {
+	var m *manifest
+	switch {
+	case fits[v1alpha1.HostGroupSpec](text):
+		m = parse(groupFormat, usualGroup)
+	case fits[v1alpha1.ClusterProviderConfigSpec](text):
+		m = parse(configFormat, "kvm1")
+	default:
+		return nil, errors.New("this is neither a manifest nor part of a spec; make it one, or give the reason in otherTools")
+	}
+	maps.Copy(m.Object["spec"].(map[string]any), fragment)
+	return m, nil
 }
 
 // parse reads a manifest that the test itself wrote.
