@@ -19,13 +19,16 @@ FAULTS ?= 200
 SEED ?= 0
 
 .NOTPARALLEL:
-.PHONY: help demo test unit e2e test-hosts lab-up lab-down generate lint xpkg publish bench soak $(LAB) $(PACKAGES)
+.PHONY: help demo demo-fleet test unit e2e test-hosts lab-up lab-down generate lint xpkg publish bench soak $(LAB) $(PACKAGES)
 
 help: ## List the targets.
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 demo: $(LAB) ## Start the lab, and turn a claim into a running machine.
 	@$(LAB) demo
+
+demo-fleet: $(LAB) ## Start the lab with three hosts, and spread running claims over them.
+	@$(LAB) demo --fleet
 
 test: unit e2e ## Run the unit tests, then the end-to-end tests.
 

@@ -32,10 +32,11 @@ type commands struct {
 	Resume resumeCommand `cmd:"" help:"Let a frozen service go on." group:"Inside the lab"`
 	Host   hostCommands  `cmd:"" help:"Manage further libvirt hosts." group:"Inside the lab"`
 
-	Launch launchCommand `cmd:"" hidden:""`
-	Init   initCommand   `cmd:"" hidden:""`
-	Boot   bootCommand   `cmd:"" hidden:""`
-	Tour   tourCommand   `cmd:"" hidden:""`
+	Launch    launchCommand    `cmd:"" hidden:""`
+	Init      initCommand      `cmd:"" hidden:""`
+	Boot      bootCommand      `cmd:"" hidden:""`
+	Tour      tourCommand      `cmd:"" hidden:""`
+	FleetTour fleetTourCommand `cmd:"" hidden:""`
 }
 
 func main() {
