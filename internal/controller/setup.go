@@ -41,7 +41,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		return err
 	}
 
-	failures := make(chan error, 2*len(managedKinds)+2)
+	failures := make(chan error, 2*len(managedKinds)+3)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
 	whenInstalled := func(setup setupFunc, kinds ...schema.GroupVersionKind) {
 		kinds = append(kinds, configKinds...)
@@ -56,6 +56,8 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		}, kinds...)
 	}
 	whenInstalled(config.Setup)
+	// Crossplane takes HostGroup for a managed kind, so it too exists only once it is activated.
+	whenInstalled(config.SetupGroups, v1alpha1.HostGroupGroupVersionKind)
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)
@@ -79,5 +81,4 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 
 var configKinds = []schema.GroupVersionKind{
 	v1alpha1.ProviderConfigGroupVersionKind, v1alpha1.ClusterProviderConfigGroupVersionKind, v1alpha1.ProviderConfigUsageGroupVersionKind,
-	v1alpha1.HostGroupGroupVersionKind,
 }

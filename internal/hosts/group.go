@@ -7,6 +7,7 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -88,6 +89,8 @@ func (f *Fleet) HostGroup(ctx context.Context, name string) (*v1alpha1.HostGroup
 	switch err := f.Kube.Get(ctx, client.ObjectKey{Name: name}, group, client.UnsafeDisableDeepCopy); {
 	case kerrors.IsNotFound(err):
 		return nil, notready.Waiting("HostGroup %.253q does not exist; create it", name)
+	case apimeta.IsNoMatchError(err):
+		return nil, notready.Waiting("the kind HostGroup is not active; list hostgroups.%s in a ManagedResourceActivationPolicy", v1alpha1.Group)
 	case err != nil:
 		return nil, fmt.Errorf("read HostGroup %q: %w", name, err)
 	}

@@ -34,10 +34,13 @@ const (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Setup adds the controllers of the configs, of their hosts' surveys, and of the groups.
+// Setup adds the controllers of the configs, and of their hosts' surveys.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
-	return errors.Join(setupConfigs(mgr, rt), setupSurvey(mgr, rt), setupGroups(mgr, rt))
+	return errors.Join(setupConfigs(mgr, rt), setupSurvey(mgr, rt))
 }
+
+// SetupGroups adds the controller of HostGroup.
+func SetupGroups(mgr ctrl.Manager, rt *lifecycle.Runtime) error { return setupGroups(mgr, rt) }
 
 // setupConfigs adds the one controller of both kinds of config.
 func setupConfigs(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
