@@ -229,3 +229,24 @@ func TestARunningInstallationJoinsAGroupInPlace(t *testing.T) {
 	f.Refused("{apiVersion: $API, kind: Domain, metadata: {name: x}, spec: {providerConfigRef: {kind: ClusterProviderConfig, name: a}, forProvider: {placement: {spreadGroup: a}}}}",
 		"placement needs providerConfigRef.kind: HostGroup")
 }
+
+func TestAMachineThatLibvirtRefusedLeavesNoGeneratedDisk(t *testing.T) {
+	t.Parallel()
+	r := newRack(t, 1)
+	kvm, web := r.Members[0], r.machine("web", "256Mi")
+	spec := &web.Spec.ForProvider
+	spec.CloudInit = harness.Script("true")
+	spec.CloudInit.Pool = r.pool.Name
+	spec.XMLPatches = []v1alpha1.XMLPatch{{Op: v1alpha1.PatchAdd, Path: "/domain/devices", XML: "<watchdog model='none'/>"}}
+	r.Create(web)
+	r.WaitReason(web, v1alpha1.ReasonInvalid, "libvirt refuses")
+	if kvm.Virsh("vol-list", r.pool.Name) == "" {
+		t.Fatal("no disk was generated")
+	}
+	r.Update(web, func() { web.Spec.ForProvider.Memory = harness.Quantity("64Gi") })
+	r.WaitReason(web, v1alpha1.ReasonUnschedulable)
+	r.Remove(web)
+	if left := kvm.Virsh("vol-list", r.pool.Name); left != "" {
+		t.Errorf("left in the pool: %s", left)
+	}
+}

@@ -33,11 +33,14 @@ func Domain(ctx context.Context, session *lifecycle.Session, d *v1alpha1.Domain)
 		if err != nil {
 			return "", err
 		}
-		if found, err := s.findDomain(d); found != "" || err != nil || s.Deleting() {
+		found, err := s.findDomain(ctx, d)
+		if found != "" && found != host || err != nil || s.Deleting() {
 			return found, err
 		}
-		if err := s.schedule(ctx, d); err != nil {
-			return "", err
+		if found == "" {
+			if err := s.schedule(ctx, d); err != nil {
+				return "", err
+			}
 		}
 	}
 	ready := d.GetCondition(xpv2.TypeReady)
@@ -74,7 +77,7 @@ func placed(d *v1alpha1.Domain, unmade []*v1alpha1.Volume) error {
 }
 
 // findDomain names the host that has a Domain's record, or the domain that it is to take over. It gives "" only if there is certain to be none.
-func (s *search) findDomain(d *v1alpha1.Domain) (string, error) {
+func (s *search) findDomain(ctx context.Context, d *v1alpha1.Domain) (string, error) {
 	if d.Status.Identity != nil {
 		return s.hostOfIdentity(d.Status.Identity)
 	}
@@ -100,6 +103,13 @@ func (s *search) findDomain(d *v1alpha1.Domain) (string, error) {
 	case s.isDown(d.GetHost()):
 		// It may have been defined there just before.
 		return d.GetHost(), nil
+	}
+	if r := s.survey.Host(d.GetHost()); r != nil {
+		// Generated disks are written before the definition, and only a Domain that stays can remove them.
+		generated, err := r.Host.Storage.View(ownerOn(r, hypervisor.KindDomain, d), time.Now(), s.WakeOn).Ledger(ctx, s.Name)
+		if err != nil || len(generated.Volumes) > 0 && !generated.Inherited {
+			return r.Name, err
+		}
 	}
 	if err := s.checkNowhere(hypervisor.KindDomain, d); err != nil || mayCreate(d) || s.Deleting() {
 		return "", err

@@ -131,11 +131,9 @@ func (s *search) addVolume(ctx context.Context, from *lifecycle.Session, n *need
 		return object, nil, nil
 	}
 
-	host := v.GetHost()
-	if v.Status.Identity == nil {
-		if host, err = s.findVolume(ctx, v); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", field, err)
-		}
+	host, err := s.findVolume(ctx, v)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", field, err)
 	}
 	if host != "" {
 		n.hosts = append(n.hosts, host)

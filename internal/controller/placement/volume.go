@@ -24,9 +24,6 @@ func Volume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume)
 	if err != nil {
 		return "", err
 	}
-	if v.Status.Identity != nil {
-		return s.hostOfIdentity(v.Status.Identity)
-	}
 	if host, err := s.findVolume(ctx, v); host != "" || err != nil || s.Deleting() {
 		return host, err
 	}
@@ -39,6 +36,12 @@ func Volume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume)
 
 // findVolume names the host that has a Volume's record, or the volume that it is to take over. It gives "" only if there is certain to be none.
 func (s *search) findVolume(ctx context.Context, v *v1alpha1.Volume) (string, error) {
+	switch {
+	case v.Status.Identity != nil && v.GetHost() != "":
+		return v.GetHost(), nil
+	case v.Status.Identity != nil:
+		return s.hostOfIdentity(v.Status.Identity)
+	}
 	name := cmp.Or(meta.GetExternalName(v), v.Name)
 	var found []string
 	for _, r := range s.up() {
