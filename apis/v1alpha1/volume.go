@@ -66,7 +66,7 @@ type VolumeParameters struct {
 	// +optional
 	CloneIfNoOverlay bool `json:"cloneIfNoOverlay,omitempty"`
 
-	// Replicated puts the volume on every host of its HostGroup, with the same bytes, or once in a shared pool. It can then never be a writable disk.
+	// Replicated puts the volume on every host of its HostGroup, with the same bytes, or once in a shared pool. It can then never grow or be a writable disk.
 	// +optional
 	Replicated bool `json:"replicated,omitempty"`
 
@@ -176,6 +176,11 @@ type VolumeObservation struct {
 	// +kubebuilder:validation:MaxLength=4096
 	BackingStore string `json:"backingStore,omitempty"`
 
+	// ContentID names the bytes that a replicated volume has on every host. Once it is set, the source is never read again.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	ContentID string `json:"contentID,omitempty"`
+
 	// Progress is how far an import has come: a percentage or, when the server sends no length, the amount received.
 	// +optional
 	// +kubebuilder:validation:MaxLength=32
@@ -206,6 +211,7 @@ type VolumeStatus struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Namespaced,categories={crossplane,managed,libvirt}
 // +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.status) || !has(oldSelf.status.atProvider) || !has(oldSelf.status.atProvider.contentID) || !has(self.spec.forProvider.capacity) || (has(oldSelf.spec.forProvider.capacity) && !quantity(string(self.spec.forProvider.capacity)).isGreaterThan(quantity(string(oldSelf.spec.forProvider.capacity))))",message="a replicated volume cannot grow, as its copies must stay alike: give its overlays the capacity, or create a new Volume"
 // +kubebuilder:printcolumn:name="SYNCED",type="string",JSONPath=".status.conditions[?(@.type=='Synced')].status"
 // +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
 // +kubebuilder:printcolumn:name="HOST",type="string",JSONPath=".status.atProvider.host"

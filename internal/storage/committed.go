@@ -48,7 +48,7 @@ func (v View) Commitment(ctx context.Context, name string) (Commitment, error) {
 	if _, err := v.surveyPool(ctx, p, fresh.Routine); err != nil {
 		return Commitment{}, err
 	}
-	shared, err := v.isShared(ctx, name)
+	shared, err := v.IsShared(ctx, name)
 	return Commitment{Capacity: size.capacity, Thin: isThin(p.Type), Shared: shared, Volumes: v.catalog.capacitiesIn(name)}, err
 }
 

@@ -81,7 +81,7 @@ func (v View) CheckUnwritten(ctx context.Context, original Volume) error {
 	found, err := v.Attachments(ctx, original, fresh.Routine)
 	users := Users{Found: found}
 	v.wakeOnUsers(found)
-	if shared, sharedErr := v.isShared(ctx, original.ID.Pool); err == nil && (shared || sharedErr != nil) {
+	if shared, sharedErr := v.IsShared(ctx, original.ID.Pool); err == nil && (shared || sharedErr != nil) {
 		users, err = v.Users(ctx, original, User.Writes)
 	}
 	if writers := users.Named(User.Writes); writers != "" {

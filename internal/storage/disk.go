@@ -26,6 +26,9 @@ type Disk struct {
 	BackingStore *libvirtxml.DomainDiskBackingStore
 	// Overlays names some of the volumes that have, or are about to have, this one as their base. It must not be written to then.
 	Overlays []string
+
+	// unwritable says why the domain must not be given the volume to write to, whatever else uses it.
+	unwritable error
 }
 
 // Disk describes a usable volume for the named domain. It waits until the host has all of the volume's bases.
@@ -42,6 +45,9 @@ func (v View) Disk(ctx context.Context, field, domain string, vol Volume, resour
 	}
 	if disk.Source, err = storagexml.DiskSource(*vol.Facts, definition); err != nil {
 		return nil, notready.Invalid("%s: %v", field, err)
+	}
+	if disk.unwritable, err = v.refuseReplica(ctx, field, domain, vol, resource); err != nil {
+		return nil, err
 	}
 	bases, err := v.Bases(ctx, field, *vol.Facts)
 	if err != nil {
@@ -65,6 +71,11 @@ func (v View) ChainOf(ctx context.Context, file string) (*libvirtxml.DomainDiskB
 // Hold keeps volumes from being deleted or resized, and writable ones from becoming bases, while a domain is defined,
 // started or given them. It fails with a state to wait in if one has gone or become a base since it was described.
 func (v View) Hold(ctx context.Context, writable, readOnly []*Disk) (release func(), err error) {
+	for _, disk := range writable {
+		if disk.unwritable != nil {
+			return nil, disk.unwritable
+		}
+	}
 	if release, err = v.Lock(ctx, idsOf(writable), idsOf(readOnly)); err != nil {
 		return nil, err
 	}
@@ -137,7 +148,12 @@ func (v View) comingOverlays(ctx context.Context, domain string, base Volume, re
 }
 
 func selects(overlay, base *v1alpha1.Volume) bool {
-	selector := overlay.Spec.ForProvider.BackingStore.VolumeSelector
+	origin := overlay.Spec.ForProvider.BackingStore
+	if ref := overlay.GetProviderConfigReference(); origin.Volume != nil && ref != nil && ref.Kind == v1alpha1.HostGroupGroupVersionKind.Kind {
+		// A plain name means a volume of the overlay's own host, and the overlay may wait for one without end.
+		return overlay.GetHost() != "" && overlay.GetHost() == base.GetHost()
+	}
+	selector := origin.VolumeSelector
 	if selector == nil {
 		return true
 	}

@@ -161,7 +161,7 @@ func (l *Ledger) Discard(ctx context.Context, volumes []GeneratedVolume, patient
 		}
 		// The machine may have been moved to another host of a shared pool.
 		if len(users.Found) == 0 {
-			if users, err = l.view.usersElsewhere(ctx, volume.ID()); err != nil {
+			if users, err = l.view.usersElsewhere(ctx, volume.ID(), User.Any); err != nil {
 				return err
 			}
 		}

@@ -21,7 +21,7 @@ func (v View) CheckCurrent(ctx context.Context, field string, vol Volume) error 
 // CheckWritable says whether a guest may be given a volume to write to: not if it is a base, nor while a guest on another host writes to it.
 // What cannot be asked does not hold the guest up, since one sick pool or host would then stop all others.
 func (v View) CheckWritable(ctx context.Context, field string, vol Volume) error {
-	shared, err := v.isShared(ctx, vol.ID.Pool)
+	shared, err := v.IsShared(ctx, vol.ID.Pool)
 	if err != nil {
 		return err
 	}

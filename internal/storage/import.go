@@ -33,7 +33,17 @@ func (m *Maker) importAsItIs(ctx context.Context, content *image.Image, describe
 		return image.Unusable("%v", err)
 	}
 	source := &counted{Reader: content}
-	upload, isFile := hypervisor.Upload{Content: source, Sparse: creation.Sparse}, m.backend.Kind == storagexml.File
+	return m.stream(ctx, creation, source, needed, func(ctx context.Context) (uint64, error) {
+		if content.Format != image.FormatQcow2 {
+			return source.length, nil
+		}
+		return source.length, m.checkQcow2(ctx, source.length)
+	})
+}
+
+// stream makes a volume of exactly these bytes. Once they are there, verify checks them and gives their number.
+func (m *Maker) stream(ctx context.Context, creation storagexml.Creation, content io.Reader, needed uint64, verify func(context.Context) (uint64, error)) (err error) {
+	upload, isFile := hypervisor.Upload{Content: content, Sparse: creation.Sparse}, m.backend.Kind == storagexml.File
 	if isFile {
 		var release func()
 		if upload.Limit, release, err = m.reserve(ctx, m.id.Pool, needed); err != nil {
@@ -47,12 +57,11 @@ func (m *Maker) importAsItIs(ctx context.Context, content *image.Image, describe
 			if err := m.upload(ctx, upload, made); err != nil {
 				return overLimit(err, m.id.Pool, upload.Limit)
 			}
-			if content.Format == image.FormatQcow2 {
-				if err := m.checkQcow2(ctx, source.length); err != nil {
-					return err
-				}
+			length, err := verify(ctx)
+			if err != nil {
+				return err
 			}
-			return m.finish(ctx, made.Format, source.length)
+			return m.finish(ctx, made.Format, length)
 		},
 	})
 }
@@ -101,7 +110,7 @@ func (m *Maker) checkQcow2(ctx context.Context, length uint64) error {
 	})
 }
 
-// counted counts the bytes of an import.
+// counted counts the bytes of an import, and marks the errors of its source.
 type counted struct {
 	io.Reader
 	length uint64
@@ -111,5 +120,8 @@ func (c *counted) Read(p []byte) (int, error) {
 	n, err := c.Reader.Read(p)
 	c.length += uint64(n)
 	ImportedBytes.Add(float64(n))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, &SourceError{err}
+	}
 	return n, err
 }

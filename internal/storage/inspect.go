@@ -197,6 +197,10 @@ func (vol Volume) Settled(spec v1alpha1.VolumeParameters) RecordState {
 	if vol.State == Complete {
 		want.Length, want.Wipe = vol.Record.State.Length, vol.Record.State.Wipe
 	}
+	// Any other volume may be written to, and then no longer has the content of its copies.
+	if vol.State == Complete && spec.Replicated {
+		want.ContentID = vol.Record.State.ContentID
+	}
 	if want.Length == 0 && facts.Kind == storagexml.File && facts.Format == storagexml.Qcow2 {
 		want.Length = facts.Length
 	}

@@ -37,6 +37,8 @@ type JobKind int
 const (
 	ImportJob JobKind = iota
 	CloneJob
+	// CopyJob copies a replica from another host.
+	CopyJob
 	// ZeroJob zeroes a new volume, and WipeJob one that is being deleted.
 	ZeroJob
 	WipeJob
@@ -63,6 +65,10 @@ type Job struct {
 	ID   hypervisor.VolumeID
 	// Source is that of an import, without its credentials.
 	Source v1alpha1.ImageSource
+	// Capacity is the declared one, when the job began.
+	Capacity uint64
+	// Sender is the config of the host that a copy reads from.
+	Sender string
 	// From names where the content comes from, and is safe to show.
 	From string
 	// Inputs changes with whatever could make a failed job succeed.
@@ -74,11 +80,11 @@ type Job struct {
 	Err     error
 	RetryAt time.Time
 
-	stop   context.CancelFunc
-	queued atomic.Bool
-	image  atomic.Pointer[image.Image]
-	onDone atomic.Pointer[func()]
-	done   atomic.Bool
+	stop     context.CancelFunc
+	queued   atomic.Bool
+	progress atomic.Pointer[func() (received, total int64)]
+	onDone   atomic.Pointer[func()]
+	done     atomic.Bool
 }
 
 // Running is false for no job.
@@ -109,13 +115,13 @@ func (j *Job) OnDone(wake func()) {
 	}
 }
 
-// Progress gives the bytes that an import has received, and their total or -1. It says false while nothing is being fetched.
+// Progress gives the bytes that an import or a copy has received, and their total or -1. It says false while nothing is being fetched.
 func (j *Job) Progress() (received, total int64, fetching bool) {
-	source := j.image.Load()
-	if source == nil {
+	progress := j.progress.Load()
+	if progress == nil {
 		return 0, 0, false
 	}
-	received, total = source.Progress()
+	received, total = (*progress)()
 	return received, total, true
 }
 
@@ -132,21 +138,27 @@ func (j *Job) Delay() time.Duration {
 
 // Fetch is the work of an import. After one that ran out of room, it fetches nothing until there is more.
 func (j *Job) Fetch(ctx context.Context, m *Maker, access image.Access, source image.Source) error {
-	var needed uint64
-	if noRoom, ok := errors.AsType[*NoRoomError](j.Earlier); ok {
-		var err error
-		if needed, err = m.checkRoomAgain(ctx, noRoom); err != nil {
-			return err
-		}
-	}
-	content, err := image.Open(ctx, access, source)
+	needed, err := m.checkRoomAfter(ctx, j.Earlier)
 	if err != nil {
 		return err
 	}
+	content, err := image.Open(ctx, access, source)
+	if err != nil {
+		return &SourceError{err}
+	}
 	defer content.Close()
-	j.image.Store(content)
-	return m.Import(ctx, content, needed)
+	j.progress.Store(new(content.Progress))
+	if err = m.Import(ctx, content, needed); image.IsUnusable(err) {
+		return &SourceError{err}
+	}
+	return err
 }
+
+// SourceError is a failure of an import's server or image, which any other host would meet too.
+type SourceError struct{ Err error }
+
+func (e *SourceError) Error() string { return e.Err.Error() }
+func (e *SourceError) Unwrap() error { return e.Err }
 
 func (j *Job) run(ctx context.Context, lanes []*semaphore.Weighted, work func(context.Context) error) error {
 	for _, slots := range lanes {
@@ -165,7 +177,7 @@ func (j *Job) run(ctx context.Context, lanes []*semaphore.Weighted, work func(co
 func (j *Job) finish(err error) {
 	j.Err = err
 	j.RetryAt = time.Now().Add(j.Delay())
-	j.image.Store(nil)
+	j.progress.Store(nil)
 	j.done.Store(true)
 	(*j.onDone.Load())()
 }
@@ -176,25 +188,43 @@ type lane struct {
 	kind            JobKind
 }
 
-// Jobs holds the last job of each resource whose volume is not complete. The zero value is ready to use.
+// Jobs holds the last job of each resource on each host where its volume is not complete. The zero value is ready to use.
 type Jobs struct {
-	mu      sync.Mutex
-	byOwner map[owner.Owner]*Job
+	mu sync.Mutex
+	// byOwner has each owner's jobs by config.
+	byOwner map[owner.Owner]map[string]*Job
 	lanes   map[lane]*semaphore.Weighted
 }
 
-// Get gives nil for an owner that has no job.
-func (js *Jobs) Get(o owner.Owner) *Job {
+// Get gives nil for an owner that has no job on the config's host.
+func (js *Jobs) Get(o owner.Owner, config string) *Job {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	return js.byOwner[o]
+	return js.byOwner[o][config]
 }
 
-// Forget drops an owner's job, which has ended.
-func (js *Jobs) Forget(o owner.Owner) {
+// Of gives an owner's jobs on all hosts, by config.
+func (js *Jobs) Of(o owner.Owner) map[string]*Job {
 	js.mu.Lock()
 	defer js.mu.Unlock()
-	delete(js.byOwner, o)
+	return maps.Clone(js.byOwner[o])
+}
+
+// Forget drops a job that has ended.
+func (js *Jobs) Forget(o owner.Owner, config string) {
+	js.mu.Lock()
+	defer js.mu.Unlock()
+	if delete(js.byOwner[o], config); len(js.byOwner[o]) == 0 {
+		delete(js.byOwner, o)
+	}
+}
+
+// sweep drops old jobs, since a resource that goes without deleting its volume is never observed again. It needs the mutex.
+func (js *Jobs) sweep() {
+	maps.DeleteFunc(js.byOwner, func(_ owner.Owner, jobs map[string]*Job) bool {
+		maps.DeleteFunc(jobs, func(_ string, old *Job) bool { return !old.Running() && time.Since(old.RetryAt) > time.Hour })
+		return len(jobs) == 0
+	})
 }
 
 func (js *Jobs) lane(key lane, size int64) *semaphore.Weighted {
@@ -205,15 +235,16 @@ func (js *Jobs) lane(key lane, size int64) *semaphore.Weighted {
 }
 
 // Start runs work for the view's owner once the host has a turn for it. It ends with the connection.
-func (js *Jobs) Start(v View, j *Job, onDone func(), work func(context.Context) error) {
+func (js *Jobs) Start(v View, config string, j *Job, onDone func(), work func(context.Context) error) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	if js.byOwner == nil {
-		js.byOwner, js.lanes = map[owner.Owner]*Job{}, map[lane]*semaphore.Weighted{}
+		js.byOwner, js.lanes = map[owner.Owner]map[string]*Job{}, map[lane]*semaphore.Weighted{}
 	}
-	// A resource that goes without deleting its volume is never observed again.
-	maps.DeleteFunc(js.byOwner, func(_ owner.Owner, old *Job) bool { return !old.Running() && time.Since(old.RetryAt) > time.Hour })
-	if last := js.byOwner[v.Owner]; last.FailedWith(j.Inputs) {
+	if js.sweep(); js.byOwner[v.Owner] == nil {
+		js.byOwner[v.Owner] = map[string]*Job{}
+	}
+	if last := js.byOwner[v.Owner][config]; last.FailedWith(j.Inputs) {
 		j.Failures, j.Earlier = last.Failures+1, last.Err
 	}
 	lanes := []*semaphore.Weighted{
@@ -224,7 +255,7 @@ func (js *Jobs) Start(v View, j *Job, onDone func(), work func(context.Context) 
 	ctx, stop := context.WithCancel(v.Conn.Context())
 	j.stop = stop
 	j.onDone.Store(&onDone)
-	js.byOwner[v.Owner] = j
+	js.byOwner[v.Owner][config] = j
 	go func() {
 		defer stop()
 		err := j.run(ctx, lanes, work)

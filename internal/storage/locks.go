@@ -23,7 +23,7 @@ type volumeLock struct {
 func (v View) Lock(ctx context.Context, write, read []hypervisor.VolumeID) (unlock func(), err error) {
 	var wanted []volumeLock
 	for i, id := range slices.Concat(write, read) {
-		shared, err := v.isShared(ctx, id.Pool)
+		shared, err := v.IsShared(ctx, id.Pool)
 		if err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -25,6 +26,8 @@ type Maker struct {
 	id      hypervisor.VolumeID
 	// seen is the record on which the volume was judged to be Absent or Partial.
 	seen *Record
+	// contentID is empty unless the volume is replicated.
+	contentID string
 }
 
 // NewMaker checks that an Absent or Partial volume may be made as the spec says.
@@ -41,6 +44,9 @@ func (v View) NewMaker(ctx context.Context, vol Volume, spec v1alpha1.VolumePara
 		place: storagexml.Place{Pool: pool.Name, PoolType: pool.Definition.Type, Name: vol.ID.Name}, backend: storagexml.BackendOf(pool.Definition.Type),
 	}
 	m.asked = v.asked
+	if spec.Replicated {
+		m.contentID = rand.Text()
+	}
 	if m.spec.CloneIfNoOverlay && m.spec.BackingStore != nil && m.backend.Kind != storagexml.File {
 		m.spec.CloneFrom, m.spec.BackingStore = m.spec.BackingStore, nil
 	}
@@ -100,7 +106,7 @@ func (m *Maker) createFrom(xml string) func(context.Context, *hypervisor.Conn) e
 func (m *Maker) make(ctx context.Context, s steps) error {
 	made := RecordState{
 		Pool: m.id.Pool, Name: m.id.Name, Via: via(m.spec), Phase: importing, Format: s.Format, Backing: s.Backing,
-		Capacity: storagexml.Capacity(m.spec), Wipe: m.backend.KeepsOldBytes, Watermarked: s.watermarked, Staging: s.staging,
+		Capacity: storagexml.Capacity(m.spec), Wipe: m.backend.KeepsOldBytes, Watermarked: s.watermarked, Staging: s.staging, ContentID: m.contentID,
 	}
 	if err := m.claim(ctx, made); err != nil {
 		return err

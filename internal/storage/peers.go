@@ -36,13 +36,36 @@ func Pools(ctx context.Context, kube client.Reader) ([]v1alpha1.Pool, error) {
 	return list.Items, nil
 }
 
-// isShared goes by the pool's resources, of which one that says shared counts, and by its type if it has none.
-func (v View) isShared(ctx context.Context, name string) (bool, error) {
+// isBound says whether a resource has found an object of that name on this host.
+func (v View) isBound(binding *v1alpha1.Binding, name string) bool {
+	facts := v.Conn.Facts()
+	for id := range binding.Identities() {
+		if id.Name != name {
+			// It has one name on all hosts.
+			return false
+		}
+		if id.Daemon == facts.Daemon && (id.HostUUID == facts.UUID || id.Address == v.Conn.Address()) {
+			return true
+		}
+	}
+	return false
+}
+
+// boundName is the libvirt name of a resource's object. It is empty until the resource has found that on some host.
+func boundName(binding *v1alpha1.Binding) string {
+	for id := range binding.Identities() {
+		return id.Name
+	}
+	return ""
+}
+
+// IsShared says whether other hosts see the same volumes in a pool.
+// It goes by the pool's resources, of which one that says shared counts, and by its type if it has none.
+func (v View) IsShared(ctx context.Context, name string) (bool, error) {
 	resources, err := Pools(ctx, v.Kube)
-	facts, declared, shared := v.Conn.Facts(), false, false
+	declared, shared := false, false
 	for i := range resources {
-		id := resources[i].Status.Identity
-		if id != nil && id.Name == name && id.Daemon == facts.Daemon && (id.HostUUID == facts.UUID || id.Address == v.Conn.Address()) {
+		if v.isBound(&resources[i].Status.Binding, name) {
 			declared, shared = true, shared || resources[i].IsShared()
 		}
 	}
@@ -164,10 +187,7 @@ func (p Peer) sharedPools() []storagexml.PoolInfo {
 // declaredFacts describes a pool from its resource alone, for a host that may be down.
 func declaredFacts(pool *v1alpha1.Pool) storagexml.PoolInfo {
 	spec, seen := pool.Spec.ForProvider, pool.Status.AtProvider
-	facts := storagexml.PoolInfo{Name: pool.Name, Type: cmp.Or(string(spec.Type), seen.Type, string(v1alpha1.PoolDir))}
-	if id := pool.Status.Identity; id != nil {
-		facts.Name = id.Name
-	}
+	facts := storagexml.PoolInfo{Name: cmp.Or(boundName(&pool.Status.Binding), pool.Name), Type: cmp.Or(string(spec.Type), seen.Type, string(v1alpha1.PoolDir))}
 	if folder := cmp.Or(seen.Path, spec.Path); folder != "" {
 		facts.Folder = path.Clean(folder)
 	}
@@ -184,8 +204,8 @@ func declaredFacts(pool *v1alpha1.Pool) storagexml.PoolInfo {
 }
 
 // usersElsewhere gives a volume's users on the other hosts of a shared pool. A volume that cannot be read here has none.
-func (v View) usersElsewhere(ctx context.Context, id hypervisor.VolumeID) (Users, error) {
-	if shared, err := v.isShared(ctx, id.Pool); !shared || err != nil {
+func (v View) usersElsewhere(ctx context.Context, id hypervisor.VolumeID, counts func(User) bool) (Users, error) {
+	if shared, err := v.IsShared(ctx, id.Pool); !shared || err != nil {
 		return Users{}, err
 	}
 	v = v.now()
@@ -197,5 +217,5 @@ func (v View) usersElsewhere(ctx context.Context, id hypervisor.VolumeID) (Users
 	if err != nil {
 		return Users{}, err
 	}
-	return v.usersOnPeers(ctx, s, User.Any)
+	return v.usersOnPeers(ctx, s, counts)
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -76,8 +77,8 @@ func (v View) isManaged(ctx context.Context, id hypervisor.VolumeID) (bool, erro
 		return false, err
 	}
 	// A resource that has no status yet, as after a restore, may mean this volume.
-	identity := resource.Status.Identity
-	return identity == nil || (identity.Name == id.Name && resource.Status.AtProvider.Pool == id.Pool), nil
+	name := boundName(&resource.Status.Binding)
+	return name == "" || (name == id.Name && cmp.Or(resource.Status.AtProvider.Pool, id.Pool) == id.Pool), nil
 }
 
 // getOwner reads the resource that a record names, and watches it.

@@ -45,6 +45,8 @@ type RecordState struct {
 	Watermarked bool `json:"watermarked,omitempty"`
 	// Staging names the files from which an unfinished import is converted.
 	Staging Staging `json:"staging,omitzero"`
+	// ContentID is made up when a replicated volume is first filled, and its copies on other hosts get the same.
+	ContentID string `json:"contentID,omitempty"`
 }
 
 // Record is a volume's owner, and what is remembered of it.

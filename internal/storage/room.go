@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -75,6 +76,14 @@ func (v View) readSpace(ctx context.Context, pool string) (storagexml.PoolInfo, 
 		return storagexml.PoolInfo{}, err
 	}
 	return storagexml.ReadPool(read.Definition), nil
+}
+
+// checkRoomAfter is checkRoomAgain if the last attempt failed for lack of room.
+func (m *Maker) checkRoomAfter(ctx context.Context, earlier error) (needed uint64, err error) {
+	if noRoom, ok := errors.AsType[*NoRoomError](earlier); ok {
+		return m.checkRoomAgain(ctx, noRoom)
+	}
+	return 0, nil
 }
 
 // checkRoomAgain fails while an image that did not fit still would not, so that nothing is fetched in vain.

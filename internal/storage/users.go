@@ -109,7 +109,7 @@ func (v View) subjectOf(ctx context.Context, vol Volume) (subject, error) {
 // Users looks afresh at everything that could use a volume: domains, overlays in and outside pools, whole chains,
 // other names of its file, and the other hosts of a shared pool. It stops once it has found a user that counts.
 func (v View) Users(ctx context.Context, vol Volume, counts func(User) bool) (Users, error) {
-	shared, err := v.isShared(ctx, vol.ID.Pool)
+	shared, err := v.IsShared(ctx, vol.ID.Pool)
 	if err != nil {
 		return Users{}, err
 	}

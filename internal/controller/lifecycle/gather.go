@@ -53,6 +53,7 @@ func (p *pass) gather(ctx context.Context) (Observation, error) {
 	seen, lead := Observation{Exists: true, UpToDate: true}, leadOf(replicas, whole.GetHost())
 	if last := reports[lead.Name]; last != nil {
 		from := clone(last.copy)
+		keepContentID(whole, from)
 		statusOf(whole).FieldByName("AtProvider").Set(statusOf(from).FieldByName("AtProvider"))
 		binding := whole.GetBinding()
 		binding.Identity, binding.Selections = cmp.Or(from.GetBinding().Identity, binding.Identity), from.GetBinding().Selections
@@ -67,6 +68,14 @@ func (p *pass) gather(ctx context.Context) (Observation, error) {
 	p.outcome.note = describe(replicas)
 	p.outcome.pending = !slices.ContainsFunc(replicas, func(r v1alpha1.Replica) bool { return r.Ready && r.ObservedGeneration == whole.GetGeneration() })
 	return seen, nil
+}
+
+// keepContentID gives a replica's copy the content ID of the whole. The first one holds for good, and a replica may never have seen it.
+func keepContentID(whole, copied Resource) {
+	volume, isVolume := whole.(*v1alpha1.Volume)
+	if replica, _ := copied.(*v1alpha1.Volume); isVolume && volume.Status.AtProvider.ContentID != "" {
+		replica.Status.AtProvider.ContentID = volume.Status.AtProvider.ContentID
+	}
 }
 
 // storedReplica is what status says of a host. A resource that has just joined a group has it in its own conditions.

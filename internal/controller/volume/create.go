@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"cmp"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/utils/ptr"
@@ -23,15 +24,21 @@ func (e *external) prepare(ctx context.Context, last *storage.Job) (err error) {
 	if !e.Allows(xpv2.ManagementActionCreate) {
 		return nil
 	}
-	if source := e.spec.Source; source != nil && source.CredentialsSecretRef != nil {
+	if source := e.spec.Source; source != nil && source.CredentialsSecretRef != nil && !e.copies() {
 		if e.credentials, err = e.Secret(ctx, "source.credentialsSecretRef", source.CredentialsSecretRef.Name); err != nil {
+			return err
+		}
+	}
+	if e.whole != nil && !e.copies() {
+		others, err := e.others(ctx)
+		if err = cmp.Or(err, e.awaitFetch(others)); err != nil {
 			return err
 		}
 	}
 	// A file that was put there for adoption need not wait for the next attempt.
 	if e.adopts() && e.volume.Record == nil && last != nil {
 		if found, err := e.storage.Appeared(ctx, e.volume.ID); found || err != nil {
-			e.jobs.Forget(e.Owner)
+			e.jobs.Forget(e.Owner, e.Config)
 			return err
 		}
 	}
@@ -40,6 +47,10 @@ func (e *external) prepare(ctx context.Context, last *storage.Job) (err error) {
 
 // Create makes a volume at once where that is quick, and else starts the job that makes it.
 func (e *external) Create(ctx context.Context) error {
+	if e.shared && e.copies() {
+		// This host has only the record of an attempt that was cut off. Another has made the volume since.
+		return e.storage.Disown(ctx, e.volume.ID)
+	}
 	if e.adopts() && e.volume.Record == nil {
 		if found, err := e.storage.Appeared(ctx, e.volume.ID); err != nil {
 			return err
@@ -52,8 +63,10 @@ func (e *external) Create(ctx context.Context) error {
 		return err
 	}
 	switch spec := m.Spec(); {
+	case e.copies():
+		err = e.startCopy(ctx, m)
 	case spec.Source != nil:
-		err = e.startImport(m)
+		err = e.asFirst(ctx, func() error { return e.startImport(m) })
 	case spec.CloneFrom != nil:
 		err = e.startClone(ctx, m)
 	case spec.BackingStore != nil:
@@ -104,6 +117,10 @@ func (e *external) createOverlay(ctx context.Context, m *storage.Maker) error {
 
 func (e *external) startClone(ctx context.Context, m *storage.Maker) error {
 	original, _, err := e.ResolveVolume(ctx, "cloneFrom", *m.Spec().CloneFrom)
+	if e.whole != nil && notready.Is(err, v1alpha1.ReasonInvalid) {
+		// The original need be on one host only.
+		return notready.Waiting("this host gets volume %s from one that can clone it; here, %v", e.volume.ID, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -113,8 +130,10 @@ func (e *external) startClone(ctx context.Context, m *storage.Maker) error {
 	if err := e.storage.CheckUnwritten(ctx, original); err != nil {
 		return err
 	}
-	e.start(&storage.Job{Kind: storage.CloneJob, From: "volume " + original.ID.String()}, func(ctx context.Context) error { return m.Clone(ctx, original) })
-	return nil
+	return e.asFirst(ctx, func() error {
+		e.start(&storage.Job{Kind: storage.CloneJob, From: "volume " + original.ID.String()}, func(ctx context.Context) error { return m.Clone(ctx, original) })
+		return nil
+	})
 }
 
 func (e *external) startImport(m *storage.Maker) error {

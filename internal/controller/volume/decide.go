@@ -53,7 +53,14 @@ func checkMayDiscard(vol storage.Volume, readOnly, adopts bool) error {
 }
 
 // lost is the state of a Lost volume, with its ways out.
-func lost(vol storage.Volume, host string) error {
+func lost(vol storage.Volume, host string, hasCopies bool) error {
+	if hasCopies && vol.Facts == nil {
+		return notready.Lost("volume %s was complete and is gone from %s; put it back, as from another host, and run virsh pool-refresh %s. In a pool of files it is copied again once nothing here uses it and another host has it Ready",
+			vol.ID, host, vol.ID.Pool)
+	}
+	if hasCopies {
+		return notready.Lost("volume %s on %s was complete, and part of it is missing: %v; finish putting it back, as from another host, or delete it to have it copied again", vol.ID, host, vol.Cause)
+	}
 	if vol.Facts == nil {
 		return notready.Lost("volume %s was complete and is gone from %s; put it back and run virsh pool-refresh %s, or delete this resource and create it again for a new volume",
 			vol.ID, host, vol.ID.Pool)

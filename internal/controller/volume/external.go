@@ -22,10 +22,15 @@ type external struct {
 	spec     v1alpha1.VolumeParameters
 	jobs     *storage.Jobs
 	storage  storage.View
+	// whole is the stored resource, if this is its replica on one host of a group. pinned is the content ID in its status.
+	whole  *v1alpha1.Volume
+	pinned string
 
 	// What Observe found.
 	volume      storage.Volume
 	credentials map[string][]byte
+	// shared is set for a replica in a shared pool.
+	shared bool
 }
 
 var (
@@ -35,22 +40,42 @@ var (
 )
 
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
+	if e.whole, _ = e.Whole.(*v1alpha1.Volume); e.whole != nil {
+		if e.pinned = e.whole.Status.AtProvider.ContentID; e.pinned == "" {
+			e.wakeOnSiblings()
+		}
+	}
 	// The job comes first: had it ended after the record was read, a complete volume would look abandoned.
-	job := e.jobs.Get(e.Owner)
+	job := e.jobs.Get(e.Owner, e.Config)
 	if job.Running() {
 		return e.observeJob(job)
 	}
 	id, record, err := e.find(ctx)
 	if err != nil || (e.Deleting() && record == nil) {
 		if e.Deleting() {
-			e.jobs.Forget(e.Owner)
+			e.jobs.Forget(e.Owner, e.Config)
 		}
 		return absent, err
 	}
 	if e.volume, err = e.storage.InspectWith(ctx, id, record, e.spec.Format); err != nil {
 		return absent, err
 	}
-	standing := lifecycle.Ours
+	if e.whole != nil && !e.Deleting() && e.volume.State != storage.PoolDown {
+		if e.shared, err = e.storage.IsShared(ctx, id.Pool); err != nil {
+			return absent, err
+		}
+	}
+	if e.shared && record == nil {
+		if seen, done, err := e.observeShared(ctx); done {
+			return seen, err
+		}
+	}
+	return e.observeOwn(ctx, job)
+}
+
+// observeOwn judges the volume that was inspected, and says what its state calls for.
+func (e *external) observeOwn(ctx context.Context, job *storage.Job) (seen lifecycle.Observation, err error) {
+	id, record, standing := e.volume.ID, e.volume.Record, lifecycle.Ours
 	if record != nil || e.volume.Facts != nil {
 		if standing, err = e.Judge(ctx, record.GetOwner()); err != nil {
 			return absent, err
@@ -71,11 +96,17 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return absent, e.storage.WaitForPool(id.Pool, e.volume.Cause)
 	case storage.Lost:
 		// To adopt the name of another owner's volume that is gone is to ask for a new one.
-		if standing != lifecycle.Adopting || e.volume.Facts != nil {
-			return absent, lost(e.volume, e.Conn.Facts().Hostname)
+		if standing == lifecycle.Adopting && e.volume.Facts == nil {
+			break
+		}
+		if again, err := e.mayCopyAgain(ctx); !again {
+			return absent, cmp.Or(err, lost(e.volume, e.Conn.Facts().Hostname, e.whole != nil && !e.shared))
 		}
 	case storage.Complete, storage.Foreign:
-		e.jobs.Forget(e.Owner)
+		// Until status tells the other hosts that this one has the volume, the job does.
+		if e.whole == nil || e.copies() {
+			e.jobs.Forget(e.Owner, e.Config)
+		}
 		return e.observePresent(ctx, standing)
 	case storage.Partial:
 		if err := checkMayDiscard(e.volume, standing == lifecycle.ReadOnly, e.adopts()); err != nil {
@@ -144,6 +175,11 @@ func (e *external) observePresent(ctx context.Context, standing lifecycle.Standi
 	if err := checkSpec(vol, e.spec, readOnly); err != nil {
 		return absent, err
 	}
+	if e.spec.Replicated {
+		if err := e.observeReplica(ctx, standing); err != nil {
+			return absent, err
+		}
+	}
 	if !readOnly && ptr.Deref(e.spec.Wipe, false) {
 		if err := e.storage.CheckWipe(ctx, vol.ID.Pool); err != nil {
 			return absent, err
@@ -173,13 +209,13 @@ func (e *external) Update(ctx context.Context) error {
 	}
 	want := vol.Settled(e.spec)
 	tooSmall := vol.Facts.Capacity < want.Capacity
-	switch {
-	case vol.Record == nil || vol.Record.Owner != e.Owner:
-		e.Event("Adopted", "Took over volume "+vol.ID.String()+" as it is")
+	if vol.Record == nil || vol.Record.Owner != e.Owner {
 		if tooSmall {
 			want.Capacity = 0
 		}
-	case tooSmall:
+		return e.adopt(ctx, want)
+	}
+	if tooSmall {
 		if err := e.storage.Grow(ctx, vol, want.Capacity); err != nil {
 			return err
 		}
@@ -189,8 +225,25 @@ func (e *external) Update(ctx context.Context) error {
 	return e.storage.WriteRecord(ctx, want)
 }
 
+// adopt writes the resource's record. In a shared pool only one host does.
+func (e *external) adopt(ctx context.Context, state storage.RecordState) error {
+	write := func() error {
+		e.Event("Adopted", "Took over volume "+e.volume.ID.String()+" as it is")
+		return e.storage.WriteRecord(ctx, state)
+	}
+	if e.shared {
+		return e.asFirst(ctx, write)
+	}
+	return write()
+}
+
 // Delete removes the volume and then its record.
 func (e *external) Delete(ctx context.Context) error {
+	if e.whole != nil {
+		if err := e.checkNotSending(); err != nil {
+			return err
+		}
+	}
 	how := storage.Removal{Wipe: e.spec.Wipe, Snapshots: e.resource.Annotations[v1alpha1.AnnotationDeleteSnapshots] == "true"}
 	rest, err := e.storage.Remove(ctx, e.volume, how)
 	if err == nil && rest != nil {

@@ -23,22 +23,23 @@ import (
 const progressInterval = 2 * time.Second
 
 func (e *external) start(j *storage.Job, work func(context.Context) error) {
-	j.ID, j.Inputs = e.volume.ID, e.inputs()
-	e.jobs.Start(e.storage, j, e.wakeAll(j), work)
+	j.ID, j.Inputs, j.Capacity = e.volume.ID, e.inputs(), storagexml.Capacity(e.spec)
+	e.jobs.Start(e.storage, e.Config, j, e.wakeAll(j), work)
 }
 
 // wakeAll wakes the resource, and all that wait for its volume.
 func (e *external) wakeAll(j *storage.Job) func() {
-	waiter, topic := e.Waiter(), wake.Object(e.Conn.Key(), hypervisor.KindVolume, j.ID.Name)
+	waiter, topic, replicas := e.Waiter(), wake.Object(e.Conn.Key(), hypervisor.KindVolume, j.ID.Name), e.replicasTopic()
 	return func() {
 		waiter.Wake()
 		waiter.Announce(topic)
+		waiter.Announce(replicas)
 	}
 }
 
 // inputs is a digest of all that could make a failed job succeed. It never leaves memory.
 func (e *external) inputs() string {
-	parts := []string{string(e.resource.UID), strconv.FormatInt(e.resource.Generation, 10), e.resource.Annotations[v1alpha1.AnnotationDeleteSnapshots]}
+	parts := []string{string(e.resource.UID), strconv.FormatInt(e.resource.Generation, 10), e.resource.Annotations[v1alpha1.AnnotationDeleteSnapshots], e.pinned}
 	for _, key := range slices.Sorted(maps.Keys(e.credentials)) {
 		parts = append(parts, key, string(e.credentials[key]))
 	}
@@ -51,6 +52,11 @@ func (e *external) holdBack(last *storage.Job) error {
 		return nil
 	}
 	e.WakeAfter(time.Until(last.RetryAt))
+	return failure(last)
+}
+
+// failure is the state after a job that failed.
+func failure(last *storage.Job) error {
 	if state := notready.Of(last.Err); state != nil {
 		return state
 	}
@@ -70,11 +76,13 @@ func (e *external) observeJob(j *storage.Job) (lifecycle.Observation, error) {
 	if j.Kind == storage.WipeJob {
 		return settled, notready.Waiting("volume %s is being wiped, and is deleted after that", j.ID)
 	}
-	if e.Deleting() || e.importSource() != j.Source {
+	// A replicated volume cannot grow afterwards.
+	outgrown := e.spec.Replicated && storagexml.Capacity(e.spec) > j.Capacity
+	if e.Deleting() || outgrown || (j.Kind == storage.ImportJob && e.importSource() != j.Source) {
 		j.Stop()
 	}
 	e.WakeAfter(progressInterval)
-	e.resource.Status.AtProvider = v1alpha1.VolumeObservation{Pool: j.ID.Pool, Progress: describeProgress(j)}
+	e.resetStatus(j.ID.Pool).Progress = describeProgress(j)
 
 	switch {
 	case e.Deleting() && j.Kind == storage.CloneJob && !j.Queued():

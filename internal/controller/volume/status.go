@@ -1,6 +1,8 @@
 package volume
 
 import (
+	"cmp"
+
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/storagexml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
@@ -8,11 +10,11 @@ import (
 
 // report fills in status. What is known of a volume stays while its pool is down.
 func (e *external) report() {
-	status, vol := &e.resource.Status.AtProvider, e.volume
-	if vol.State == storage.PoolDown && status.Pool == vol.ID.Pool {
+	vol := e.volume
+	if vol.State == storage.PoolDown && e.resource.Status.AtProvider.Pool == vol.ID.Pool {
 		return
 	}
-	*status = v1alpha1.VolumeObservation{Pool: vol.ID.Pool}
+	status := e.resetStatus(vol.ID.Pool)
 	if vol.State != storage.Complete && vol.State != storage.Foreign {
 		return
 	}
@@ -21,6 +23,13 @@ func (e *external) report() {
 	if e.spec.Source != nil || e.spec.CloneFrom != nil {
 		status.Progress = "100%"
 	}
+}
+
+// resetStatus empties atProvider of all that a host reports.
+func (e *external) resetStatus(pool string) *v1alpha1.VolumeObservation {
+	status := &e.resource.Status.AtProvider
+	*status = v1alpha1.VolumeObservation{Host: status.Host, ContentID: cmp.Or(e.pinned, status.ContentID), Pool: pool}
+	return status
 }
 
 func (e *external) details() map[string]string {

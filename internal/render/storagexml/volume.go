@@ -202,6 +202,24 @@ func Import(spec v1alpha1.VolumeParameters, at Place, content Content) (Creation
 	return creation, err
 }
 
+// Copy renders the volume that another host's replica is uploaded into, byte for byte. It also gives the number of those bytes.
+func Copy(spec v1alpha1.VolumeParameters, at Place, original Facts) (creation Creation, length uint64, err error) {
+	backend, format := BackendOf(at.PoolType), DiskFormat(original.Format)
+	switch {
+	case !backend.Imports || (original.Kind != File && original.Kind != Block):
+		return Creation{}, 0, fmt.Errorf("libvirt cannot copy a %s volume from another host into pool %q of type %s: use a shared pool, or pools of files", original.Kind, at.Pool, at.PoolType)
+	case format != Raw && (format != Qcow2 || backend.Kind != File):
+		return Creation{}, 0, fmt.Errorf("the volume is %s on other hosts, and pool %q of type %s takes no copy of that: create a new Volume with format: raw", original.Format, at.Pool, at.PoolType)
+	}
+	if length = original.Capacity; original.Kind == File {
+		length = original.Length
+	}
+	// A device may be larger than was declared, since its pool rounds sizes up.
+	spec.Format, spec.Capacity = original.Format, nil
+	creation, err = Import(spec, at, Content{Format: original.Format, Size: roundUp(original.Capacity)})
+	return creation, length, err
+}
+
 func formatIn(spec v1alpha1.VolumeParameters, at Place, natural string) string {
 	if BackendOf(at.PoolType).Kind != File && natural == Qcow2 {
 		natural = Raw

@@ -107,6 +107,33 @@ func TestConvertedLogicalVolumeIsFullyAllocated(t *testing.T) {
 	}
 }
 
+func TestCopyHasTheFormatAndTheBytesOfItsOriginal(t *testing.T) {
+	qcow2 := storagexml.Facts{Kind: storagexml.File, Format: "qcow2", Capacity: gib, Length: 4096}
+	iso := storagexml.Facts{Kind: storagexml.File, Format: "iso", Capacity: 2048, Length: 2048}
+	roundedUp := storagexml.Facts{Kind: storagexml.Block, Format: "raw", Capacity: gib + 4<<20}
+	for name, c := range map[string]struct {
+		original storagexml.Facts
+		poolType string
+		length   uint64
+		refusal  string
+	}{
+		"a file":                    {original: qcow2, poolType: "dir", length: 4096},
+		"a file into a device":      {original: iso, poolType: "logical", length: 2048},
+		"a device beyond capacity":  {original: roundedUp, poolType: "logical", length: gib + 4<<20},
+		"qcow2 into a device":       {original: qcow2, poolType: "logical", refusal: "format: raw"},
+		"another hypervisor's disk": {original: storagexml.Facts{Kind: storagexml.File, Format: "vmdk"}, poolType: "dir", refusal: "format: raw"},
+		"Ceph":                      {original: read(rbdVolume, ""), poolType: "rbd", refusal: "shared pool"},
+	} {
+		got, length, err := storagexml.Copy(oneGi, in(c.poolType), c.original)
+		switch {
+		case c.refusal != "" && (err == nil || !strings.Contains(err.Error(), c.refusal)):
+			t.Errorf("%s: got error %v, want %q", name, err, c.refusal)
+		case c.refusal == "" && (err != nil || length != c.length || got.Format != c.original.Format || got.Sparse != (c.poolType == "dir")):
+			t.Errorf("%s: got %+v of %d bytes, and error %v", name, got, length, err)
+		}
+	}
+}
+
 func TestRBDClonesStayInTheirPool(t *testing.T) {
 	image := storagexml.Origin{Pool: "p", Facts: read(rbdVolume, "")}
 	if got := must(storagexml.Clone(parameters{}, in("rbd"), image)); got.Format != "raw" || !strings.Contains(got.XML, ">1073741824</capacity>") {

@@ -202,9 +202,11 @@ func (c *Checker) eachComplete(ctx context.Context, pool string, visit func(id h
 	}
 	for i := range resources.Items {
 		resource := &resources.Items[i]
-		identity := resource.Status.Identity
-		if identity == nil || cmp.Or(resource.Spec.ForProvider.Pool, resource.Status.AtProvider.Pool) != pool ||
-			(identity.Hostname != c.conn.Facts().Hostname && identity.HostUUID != c.conn.Facts().UUID) {
+		if cmp.Or(resource.Spec.ForProvider.Pool, resource.Status.AtProvider.Pool) != pool {
+			continue
+		}
+		identity, reason := c.stateHere(resource)
+		if identity == nil {
 			continue
 		}
 		id := hypervisor.VolumeID{Pool: pool, Name: identity.Name}
@@ -215,10 +217,23 @@ func (c *Checker) eachComplete(ctx context.Context, pool string, visit func(id h
 		if record == nil || record.State.Phase != "Complete" {
 			continue
 		}
-		lost := resource.GetCondition(xpv2.TypeReady).Reason == v1alpha1.ReasonLost
-		if done, err := visit(id, lost); done || err != nil {
+		if done, err := visit(id, reason == v1alpha1.ReasonLost); done || err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// stateHere gives a Volume's identity and the reason of its Ready on this host. The identity is nil if it is not here.
+func (c *Checker) stateHere(resource *v1alpha1.Volume) (*v1alpha1.Identity, xpv2.ConditionReason) {
+	states, facts := resource.Status.Hosts, c.conn.Facts()
+	if len(states) == 0 {
+		states = []v1alpha1.Replica{{Identity: resource.Status.Identity, Reason: resource.GetCondition(xpv2.TypeReady).Reason}}
+	}
+	for _, state := range states {
+		if id := state.Identity; id != nil && (id.Hostname == facts.Hostname || id.HostUUID == facts.UUID) {
+			return id, state.Reason
+		}
+	}
+	return nil, ""
 }

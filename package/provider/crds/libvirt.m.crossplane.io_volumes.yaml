@@ -307,7 +307,7 @@ spec:
                   replicated:
                     description: Replicated puts the volume on every host of its HostGroup,
                       with the same bytes, or once in a shared pool. It can then never
-                      be a writable disk.
+                      grow or be a writable disk.
                     type: boolean
                   source:
                     description: Source is an image to fill the volume with, once.
@@ -582,6 +582,12 @@ spec:
                     description: Capacity is the size that a guest sees.
                     maxLength: 32
                     type: string
+                  contentID:
+                    description: ContentID names the bytes that a replicated volume
+                      has on every host. Once it is set, the source is never read
+                      again.
+                    maxLength: 64
+                    type: string
                   format:
                     description: Format is the format in which domains are given the
                       volume.
@@ -802,6 +808,12 @@ spec:
         required:
         - spec
         type: object
+        x-kubernetes-validations:
+        - message: 'a replicated volume cannot grow, as its copies must stay alike:
+            give its overlays the capacity, or create a new Volume'
+          rule: '!has(oldSelf.status) || !has(oldSelf.status.atProvider) || !has(oldSelf.status.atProvider.contentID)
+            || !has(self.spec.forProvider.capacity) || (has(oldSelf.spec.forProvider.capacity)
+            && !quantity(string(self.spec.forProvider.capacity)).isGreaterThan(quantity(string(oldSelf.spec.forProvider.capacity))))'
     served: true
     storage: true
     subresources:
