@@ -134,6 +134,9 @@ func (e *external) slots() map[string]domainxml.Slot {
 func (e *external) hardware() (domainxml.Hardware, error) {
 	facts, was := e.Conn.Facts(), e.cr.Status.AtProvider
 	host := domainxml.Host{Arch: facts.Arch, Capabilities: facts.Capabilities, VirtType: e.VirtType}
+	if e.Group != nil {
+		host.CPUModel = e.Group.Spec.CPUModel
+	}
 	switch {
 	case e.state.Adopted:
 		return e.machine.definedHardware.Revise(host, e.spec)
