@@ -34,6 +34,12 @@ type DomainObservation struct {
 	// +kubebuilder:validation:MaxLength=253
 	Host string `json:"host,omitempty"`
 
+	// PromisedVolumes have room on that host until the machine is defined. They count toward its quota even while the host is down.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=1024
+	PromisedVolumes []PromisedVolume `json:"promisedVolumes,omitempty"`
+
 	// UUID is the domain's UUID in libvirt.
 	// +optional
 	UUID string `json:"uuid,omitempty"`
@@ -111,6 +117,20 @@ type DomainObservation struct {
 	// +optional
 	// +listType=atomic
 	PendingChanges []string `json:"pendingChanges,omitempty"`
+}
+
+// PromisedVolume is the room that a HostGroup has set aside for one Volume of a new machine.
+type PromisedVolume struct {
+	// Name is that of the Volume.
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// Pool is the libvirt name of its pool.
+	// +kubebuilder:validation:MaxLength=1024
+	Pool string `json:"pool"`
+
+	// Bytes is its capacity, or 1 for an image whose size is not known yet.
+	Bytes int64 `json:"bytes"`
 }
 
 // DiskObservation is a disk as the host reports it.

@@ -157,11 +157,13 @@ func (s *search) schedule(ctx context.Context, d *v1alpha1.Domain) error {
 			return err
 		case refusal != nil:
 			d.SetHost("")
+			d.Status.AtProvider.PromisedVolumes = nil
 			s.WakeOn(ledger.Freed(s.Group.Name))
 			s.wakeOnRoom(refusal)
 			return refused(s.Session, d, refusal, "no host of HostGroup \""+s.Group.Name+"\" can take the machine", "It is placed as soon as one can")
 		case demand.Checked[host]:
 			d.SetHost(host)
+			d.Status.AtProvider.PromisedVolumes = needs.promised(d.Status.AtProvider.PromisedVolumes)
 			return nil
 		}
 		lacking := s.examine(ctx, s.survey.Host(host), needs)

@@ -55,6 +55,8 @@ type needs struct {
 	unmade  []*disk
 	// hosts are those that have one of its disks already.
 	hosts []string
+	// found names the Volumes among those disks.
+	found []string
 }
 
 func (d *disk) bytes() int64 {
@@ -76,6 +78,15 @@ func (n *needs) disks() (disks []ledger.Disk) {
 		disks = append(disks, ledger.Disk{Volume: d.volume, Pool: d.pool, Bytes: d.bytes()})
 	}
 	return disks
+}
+
+// promised is what status is to say of the disks. One that has been made keeps its entry, since its own status may be behind.
+func (n *needs) promised(before []v1alpha1.PromisedVolume) []v1alpha1.PromisedVolume {
+	promised := slices.DeleteFunc(slices.Clone(before), func(v v1alpha1.PromisedVolume) bool { return !slices.Contains(n.found, v.Name) })
+	for _, d := range n.unmade {
+		promised = append(promised, v1alpha1.PromisedVolume{Name: d.volume.Name, Pool: d.pool, Bytes: d.bytes()})
+	}
+	return promised
 }
 
 // needsOf follows a Domain's references. It waits for a resource that is missing, or that no host has yet.
@@ -136,7 +147,8 @@ func (s *search) addVolume(ctx context.Context, from *lifecycle.Session, n *need
 		return nil, nil, fmt.Errorf("%s: %w", field, err)
 	}
 	if host != "" {
-		n.hosts = append(n.hosts, host)
+		s.Ledger().Found(v, host)
+		n.hosts, n.found = append(n.hosts, host), append(n.found, v.Name)
 		return &need{bytes: ledger.CapacityOf(v)}, nil, nil
 	}
 	// A Volume that is met again is shared by two disks, or is its own base, which it reports itself.

@@ -69,6 +69,8 @@ type entry struct {
 	// stored is the share that status shows. It is measured if it comes from the host, and else it is what the spec asks for.
 	stored   Share
 	measured bool
+	// promised are the disks that a machine's status has room for.
+	promised []v1alpha1.PromisedVolume
 	promise
 }
 
@@ -118,7 +120,7 @@ func entryOf(r Resource) *entry {
 	}
 	switch r := r.(type) {
 	case *v1alpha1.Domain:
-		e.stored = MachineShare(r, r.GetHost())
+		e.stored, e.promised = MachineShare(r, r.GetHost()), r.Status.AtProvider.PromisedVolumes
 		if seen := r.Status.AtProvider; seen.MaxMemory != nil {
 			e.stored.Size, e.measured = schedule.Size{VCPUs: int64(seen.VCPUs), Memory: inventory.AsStarted(valueOf(seen.MaxMemory))}, true
 		}

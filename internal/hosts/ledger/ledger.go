@@ -40,6 +40,8 @@ type Ledger struct {
 	following sync.Mutex
 	followed  map[string]toolscache.ResourceEventHandlerRegistration
 
+	restored sync.Once
+
 	mu      sync.Mutex
 	entries map[key]*entry
 	// images are the replicated Volumes, which have no entry.
@@ -69,6 +71,7 @@ func (l *Ledger) lock(ctx context.Context) (unlock func(), err error) {
 		}
 	}
 	l.mu.Lock()
+	l.restored.Do(l.restore)
 	return l.mu.Unlock, nil
 }
 

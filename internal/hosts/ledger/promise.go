@@ -61,10 +61,13 @@ func (s *Survey) Place(ctx context.Context, d Demand) (string, *schedule.Refusal
 	}
 
 	accounts := account(s.Group.HostGroup, s.Hosts, l.entries, asking)
+	namesakes := l.hostsOfNamesakes(k)
 	for i := range accounts {
 		a := &accounts[i]
 		if a.Closed = d.Closed[a.Name]; slices.ContainsFunc(required, func(host string) bool { return host != a.Name }) {
 			a.Closed = schedule.CauseDisks
+		} else if a.Closed == "" && slices.Contains(namesakes, a.Name) {
+			a.Closed = schedule.CauseName
 		}
 	}
 	host, refusal := schedule.Place(accounts, request)
@@ -87,6 +90,17 @@ func (s *Survey) Place(ctx context.Context, d Demand) (string, *schedule.Refusal
 	return host, refusal, nil
 }
 
+// hostsOfNamesakes names the hosts that other machines of the same libvirt name have, or have been promised.
+func (l *Ledger) hostsOfNamesakes(machine key) (hosts []string) {
+	name := l.entries[machine].name
+	for k, e := range l.entries {
+		if e.name == name && k.kind == machine.kind && k != machine {
+			hosts = append(hosts, e.share().Host)
+		}
+	}
+	return hosts
+}
+
 // grant gives a machine and its disks their shares, and takes back those of disks that it no longer has.
 func (l *Ledger) grant(k key, share Share, generation int64, disks []Disk) {
 	var keys []key
@@ -98,6 +112,30 @@ func (l *Ledger) grant(k key, share Share, generation int64, disks []Disk) {
 	}
 	l.keepOffers(k, keys)
 	l.amend(k, func(p *promise) { p.grant, p.generation = share, generation })
+}
+
+// restore gives disks the grants that an earlier process wrote to their machines' status, since they may have been made already.
+func (l *Ledger) restore() {
+	for k, machine := range l.entries {
+		for _, promised := range machine.promised {
+			disk := key{kind: hypervisor.KindVolume, namespace: k.namespace, name: promised.Name}
+			if e := l.entries[disk]; e != nil && e.share().Host == "" {
+				l.amend(disk, func(p *promise) {
+					*p = promise{grant: Share{Host: machine.stored.Host, Pool: promised.Pool, Bytes: promised.Bytes}, by: k}
+				})
+				l.amend(k, func(p *promise) { p.disks = append(p.disks, disk) })
+			}
+		}
+	}
+}
+
+// Found keeps a Volume's grant for good, because the Volume may be on that host although its status does not show it yet.
+func (l *Ledger) Found(v *v1alpha1.Volume, host string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if e := l.entries[keyOf(v)]; e != nil && e.uid == v.UID && e.grant.Host == host {
+		l.amend(keyOf(v), func(p *promise) { p.taken = true })
+	}
 }
 
 // movesWith says whether a disk's host is only the promise of that machine.

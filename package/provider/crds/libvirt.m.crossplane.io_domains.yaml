@@ -2037,6 +2037,35 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  promisedVolumes:
+                    description: PromisedVolumes have room on that host until the
+                      machine is defined. They count toward its quota even while the
+                      host is down.
+                    items:
+                      description: PromisedVolume is the room that a HostGroup has
+                        set aside for one Volume of a new machine.
+                      properties:
+                        bytes:
+                          description: Bytes is its capacity, or 1 for an image whose
+                            size is not known yet.
+                          format: int64
+                          type: integer
+                        name:
+                          description: Name is that of the Volume.
+                          maxLength: 253
+                          type: string
+                        pool:
+                          description: Pool is the libvirt name of its pool.
+                          maxLength: 1024
+                          type: string
+                      required:
+                      - bytes
+                      - name
+                      - pool
+                      type: object
+                    maxItems: 1024
+                    type: array
+                    x-kubernetes-list-type: atomic
                   state:
                     description: State is Running, Stopped, Stopping, Paused or Crashed.
                     type: string
