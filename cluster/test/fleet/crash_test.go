@@ -80,7 +80,6 @@ func (c *crowd) domains() []v1alpha1.Domain {
 // it gets a host, its disk is made, and it is defined.
 func (c *crowd) killAfter(steps int) {
 	c.t.Helper()
-	made := map[string]bool{}
 	c.Eventually(func() error {
 		ctx, cancel := context.WithTimeout(c.t.Context(), 5*time.Second)
 		defer cancel()
@@ -94,6 +93,7 @@ func (c *crowd) killAfter(steps int) {
 		if err != nil {
 			return err
 		}
+		made := map[string]bool{}
 		for len(made) < steps && ctx.Err() == nil {
 			select {
 			case event := <-domains.ResultChan():
@@ -111,7 +111,6 @@ func (c *crowd) killAfter(steps int) {
 		return ctx.Err()
 	})
 	harness.Must(c.t, product.Provider().Kill(c.t.Context()))
-	c.t.Logf("killed after %d steps, waiting for %d", len(made), steps)
 }
 
 // wantExactlyWhatFits waits until each machine is Ready or refused, and holds that against what the hosts have.
@@ -131,7 +130,7 @@ func (c *crowd) wantExactlyWhatFits() {
 			}
 		}
 		if diff := cmp.Diff(crowdFits, ready); diff != "" {
-			return fmt.Errorf("Ready machines by tenant (-want +got):\n%s", diff)
+			return fmt.Errorf("the Ready machines by tenant (-want +got):\n%s", diff)
 		}
 		return nil
 	})
@@ -208,6 +207,8 @@ func TestANewLeaderPromisesNoRoomTwice(t *testing.T) {
 	c.apply()
 	harness.Must(t, product.Provider().Resume(t.Context()))
 	c.killAfter(12)
+	// This spares the wait for the lease to run out.
+	c.Kubectl("patch", "lease", "crossplane-leader-election-provider-libvirt", "--type=merge", `--patch={"spec": {"holderIdentity": ""}}`)
 	c.wantExactlyWhatFits()
 }
 
