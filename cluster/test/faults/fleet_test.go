@@ -73,6 +73,8 @@ func TestAMachineStaysWhereItWasPlacedThroughAKillAndAnOutage(t *testing.T) {
 		harness.StartProvider(t)
 		f.WaitReady(diskless)
 		f.WaitReason(db, v1alpha1.ReasonHostUnreachable)
+		f.Reconcile(1, root)
+		f.WaitReason(root, v1alpha1.ReasonHostUnreachable)
 		f.WaitReason(second, v1alpha1.ReasonQuotaExceeded, "storage")
 
 		first.StartDaemon()

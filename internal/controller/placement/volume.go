@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -24,11 +25,16 @@ func Volume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume)
 	if err != nil {
 		return "", err
 	}
+	granted, offered := s.Ledger().GrantTo(v)
+	if v.GetHost() == "" && s.isDown(granted) && meta.FinalizerExists(v, managed.FinalizerName) {
+		// The finalizer comes just before the volume is made, and the host in status just after.
+		v.SetHost(granted)
+	}
 	if host, err := s.findVolume(ctx, v); host != "" || err != nil || s.Deleting() {
 		return host, err
 	}
-	if host := s.Ledger().OfferTo(v); host != "" {
-		return host, nil
+	if offered {
+		return granted, nil
 	}
 	v.SetHost("")
 	return "", notready.Waiting("the volume is made on the host of the first Domain that uses it, and no such Domain has a host yet; for a volume on every host, set replicated: true")

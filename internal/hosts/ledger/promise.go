@@ -209,14 +209,14 @@ func (l *Ledger) Offer(ctx context.Context, d *v1alpha1.Domain, volumes []*v1alp
 	return nil
 }
 
-// OfferTo gives the host that a Volume has been offered, or "".
-func (l *Ledger) OfferTo(v *v1alpha1.Volume) string {
+// GrantTo gives the host where a Volume has been granted room, or "", and whether it may be made there yet.
+func (l *Ledger) GrantTo(v *v1alpha1.Volume) (host string, offered bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if e := l.entries[keyOf(v)]; e != nil && e.uid == v.UID && e.offered {
-		return e.grant.Host
+	if e := l.entries[keyOf(v)]; e != nil && e.uid == v.UID {
+		return e.grant.Host, e.offered
 	}
-	return ""
+	return "", false
 }
 
 // Admit gives a resource a share of the host that it is on, if what that adds fits. It asks no host unless the share grows.
