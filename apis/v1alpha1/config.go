@@ -249,6 +249,8 @@ type ProviderConfigList struct {
 // +kubebuilder:printcolumn:name="LIBVIRT",type="string",JSONPath=".status.host.libvirtVersion"
 // +kubebuilder:printcolumn:name="USERS",type="integer",JSONPath=".status.users"
 // +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
+// +kubebuilder:printcolumn:name="MAINTENANCE",type="string",JSONPath=".spec.maintenance"
+// +kubebuilder:printcolumn:name="UNCLAIMED",type="integer",JSONPath=".status.unclaimedCount"
 // +kubebuilder:printcolumn:name="AGE",type="date",JSONPath=".metadata.creationTimestamp"
 type ClusterProviderConfig struct {
 	metav1.TypeMeta   `json:",inline"`

@@ -1,7 +1,6 @@
 package v1alpha1
 
 import (
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -108,31 +107,19 @@ type Quota struct {
 	Storage *resource.Quantity `json:"storage,omitempty"`
 }
 
-// HostGroupStatus is a group's room, and who uses it.
-type HostGroupStatus struct {
-	xpv2.ProviderConfigStatus `json:",inline"`
-
-	// Hosts are the listed hosts, and those that were taken off the list and still have machines or disks. The oldest members come first.
-	// +optional
-	// +listType=map
-	// +listMapKey=name
-	// +kubebuilder:validation:MaxItems=2048
-	Hosts []GroupHost `json:"hosts,omitempty"`
-}
-
-// GroupHost is one host of a group.
-type GroupHost struct {
-	// Name is the host's ClusterProviderConfig.
-	// +kubebuilder:validation:MaxLength=253
-	Name string `json:"name"`
-}
-
 // A HostGroup is a provider config for several hosts that act as one. Its Pools, Networks and replicated Volumes are on every host,
 // and each of its Domains is placed on one.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,categories={crossplane,provider,libvirt}
 // +kubebuilder:printcolumn:name="READY",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].status"
+// +kubebuilder:printcolumn:name="OPEN-HOSTS",type="string",JSONPath=".status.openHosts"
+// +kubebuilder:printcolumn:name="MACHINES",type="integer",JSONPath=".status.machines"
+// +kubebuilder:printcolumn:name="VCPUS",type="integer",JSONPath=".status.vcpus.room"
+// +kubebuilder:printcolumn:name="FREE-VCPUS",type="integer",JSONPath=".status.vcpus.free"
+// +kubebuilder:printcolumn:name="MEMORY",type="string",JSONPath=".status.memory.room"
+// +kubebuilder:printcolumn:name="FREE-MEMORY",type="string",JSONPath=".status.memory.free"
+// +kubebuilder:printcolumn:name="USERS",type="integer",JSONPath=".status.users",priority=1
 // +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
 // +kubebuilder:printcolumn:name="AGE",type="date",JSONPath=".metadata.creationTimestamp"
 type HostGroup struct {

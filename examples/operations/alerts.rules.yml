@@ -44,6 +44,20 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} of {{ $labels.gvk }} are not Ready. See kubectl get libvirt -A."
+      - alert: LibvirtGroupNearlyFull
+        expr: |
+          sum by (group, resource, pool) (provider_libvirt_group_free)
+            / sum by (group, resource, pool) (provider_libvirt_group_room) < 0.1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "HostGroup {{ $labels.group }} has under 10% of its {{ $labels.resource }} {{ $labels.pool }} free for new machines."
+      - alert: LibvirtQuotaNearlyUsed
+        expr: provider_libvirt_tenant_used / (provider_libvirt_tenant_quota > 0) > 0.9
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.tenant }} uses over 90% of its quota of {{ $labels.resource }} on HostGroup {{ $labels.group }}."
       - alert: LibvirtAddressesSlow
         expr: histogram_quantile(0.5, sum by (le) (rate(provider_libvirt_time_to_address_seconds_bucket[1h]))) > 120
         for: 30m

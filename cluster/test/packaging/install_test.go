@@ -148,8 +148,8 @@ func wantFlagsDocumented(t *testing.T, c *install.Cluster, provider install.Pod)
 func wantDocumentedMetrics(t *testing.T, c *install.Cluster, provider install.Pod) {
 	t.Helper()
 	names := matches(`((?:provider_libvirt|crossplane)_\w+?)(?:_bucket)?\b`, read(t, "docs/operations.md")+read(t, "examples/operations/alerts.rules.yml"))
-	// This one appears only with the first call that fails.
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "provider_libvirt_call_errors_total" })
+	// These appear only with the first call that fails, or with a HostGroup. cluster/test/fleet checks the latter.
+	names = slices.DeleteFunc(names, regexp.MustCompile(`^provider_libvirt_(call_errors_total|group_|tenant_)`).MatchString)
 	harness.Eventually(t, func() error {
 		return harness.Contains(c.Fetch(provider.MetricsURL), names...)
 	})

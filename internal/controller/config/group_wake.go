@@ -68,8 +68,11 @@ func (r *groupReconciler) onConfig() handler.EventHandler {
 
 // groupChanged ignores the figures in status, which change with every placement.
 func groupChanged(was, now *v1alpha1.HostGroup) bool {
-	return was.UID != now.UID || was.Generation != now.Generation || len(now.Finalizers) < len(was.Finalizers) ||
-		!slices.EqualFunc(was.Status.Hosts, now.Status.Hosts, func(a, b v1alpha1.GroupHost) bool { return a.Name == b.Name })
+	return was.UID != now.UID || was.Generation != now.Generation || len(now.Finalizers) < len(was.Finalizers) || !sameMembers(was.Status.Hosts, now.Status.Hosts)
+}
+
+func sameMembers(a, b []v1alpha1.GroupHost) bool {
+	return slices.EqualFunc(a, b, func(a, b v1alpha1.GroupHost) bool { return a.Name == b.Name })
 }
 
 func memberChanged(was, now *v1alpha1.ClusterProviderConfig) bool {

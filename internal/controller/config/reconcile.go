@@ -28,6 +28,7 @@ const (
 type reconciler struct {
 	kube     client.Client
 	live     client.Reader
+	users    users
 	runtime  *lifecycle.Runtime
 	recorder event.Recorder
 
@@ -87,19 +88,17 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 func (r *reconciler) reconcile(ctx context.Context, c hosts.Config, t *tracked) error {
-	blocker := ""
+	var blocker user
 	if meta.WasDeleted(c.Object) {
 		var err error
-		if blocker, err = r.anyUser(ctx, c, t.waiter); err != nil {
+		if blocker, err = r.users.first(ctx, c.Name(), t.waiter); err != nil {
 			return err
 		}
-		if blocker == "" {
+		if blocker.name == "" {
 			return r.finalize(ctx, c, t.waiter)
 		}
-	} else if controllerutil.AddFinalizer(c.Object, inUseFinalizer) {
-		if err := r.kube.Update(ctx, c.Object); err != nil {
-			return fmt.Errorf("add the finalizer: %w", err)
-		}
+	} else if err := changeFinalizer(ctx, r.kube, c.Object, inUseFinalizer, controllerutil.AddFinalizer); err != nil {
+		return err
 	}
 	// A Secret that cannot be held, as under an admission policy, must not keep the config from working.
 	holdErr := r.holdSecret(ctx, c, t.waiter)
@@ -121,8 +120,17 @@ func (r *reconciler) finalize(ctx context.Context, c hosts.Config, waiter *wake.
 	if err := r.releaseSecret(ctx, c, c.Secret, waiter); err != nil {
 		return err
 	}
-	if !controllerutil.RemoveFinalizer(c.Object, inUseFinalizer) {
+	return changeFinalizer(ctx, r.kube, c.Object, inUseFinalizer, controllerutil.RemoveFinalizer)
+}
+
+// changeFinalizer patches the object in place. An update would send its spec back in Go's spelling, 1500m for 1.5, and so change it.
+func changeFinalizer(ctx context.Context, kube client.Client, object client.Object, finalizer string, change func(client.Object, string) bool) error {
+	before, _ := object.DeepCopyObject().(client.Object)
+	if !change(object, finalizer) {
 		return nil
 	}
-	return r.kube.Update(ctx, c.Object)
+	if err := kube.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("change the finalizer: %w", err)
+	}
+	return nil
 }

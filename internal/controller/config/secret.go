@@ -40,10 +40,10 @@ func (r *reconciler) holdSecret(ctx context.Context, c hosts.Config, waiter *wak
 		return client.IgnoreNotFound(err)
 	}
 	if !meta.WasDeleted(secret) {
-		return r.changeFinalizer(ctx, secret, controllerutil.AddFinalizer)
+		return r.changeHold(ctx, secret, controllerutil.AddFinalizer)
 	}
 	// A deleted Secret is released once no resource needs it.
-	if user, err := r.anyUser(ctx, c, waiter); user != "" || err != nil {
+	if user, err := r.users.first(ctx, c.Name(), waiter); user.name != "" || err != nil {
 		return err
 	}
 	return r.releaseSecret(ctx, c, c.Secret, waiter)
@@ -69,20 +69,16 @@ func (r *reconciler) releaseSecret(ctx context.Context, c hosts.Config, name *v1
 		if !meta.WasDeleted(secret) && !meta.WasDeleted(other.Object) {
 			return nil
 		}
-		if user, err := r.anyUser(ctx, other, waiter); user != "" || err != nil {
+		if user, err := r.users.first(ctx, other.Name(), waiter); user.name != "" || err != nil {
 			return err
 		}
 	}
-	return r.changeFinalizer(ctx, secret, controllerutil.RemoveFinalizer)
+	return r.changeHold(ctx, secret, controllerutil.RemoveFinalizer)
 }
 
-func (r *reconciler) changeFinalizer(ctx context.Context, secret *corev1.Secret, change func(client.Object, string) bool) error {
-	changed := secret.DeepCopy()
-	if !change(changed, secretFinalizer) {
-		return nil
-	}
-	if err := r.kube.Patch(ctx, changed, client.MergeFromWithOptions(secret, client.MergeFromWithOptimisticLock{})); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("change the finalizer of Secret %s: %w", client.ObjectKeyFromObject(secret), err)
+func (r *reconciler) changeHold(ctx context.Context, secret *corev1.Secret, change func(client.Object, string) bool) error {
+	if err := changeFinalizer(ctx, r.kube, secret.DeepCopy(), secretFinalizer, change); client.IgnoreNotFound(err) != nil {
+		return fmt.Errorf("hold or release Secret %s: %w", client.ObjectKeyFromObject(secret), err)
 	}
 	return nil
 }

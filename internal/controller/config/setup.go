@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -36,25 +37,19 @@ type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Setup adds the controllers of the configs, and of their hosts' surveys.
 func Setup(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
-	return errors.Join(setupConfigs(mgr, rt), setupSurvey(mgr, rt))
+	return errors.Join(setupConfigs(mgr, rt), setupSurvey(mgr, rt), metrics.Registry.Register(configCollector{kube: mgr.GetClient()}))
 }
-
-// SetupGroups adds the controller of HostGroup.
-func SetupGroups(mgr ctrl.Manager, rt *lifecycle.Runtime) error { return setupGroups(mgr, rt) }
 
 // setupConfigs adds the one controller of both kinds of config.
 func setupConfigs(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 	r := &reconciler{
-		kube: mgr.GetClient(), live: mgr.GetAPIReader(), runtime: rt,
+		kube: mgr.GetClient(), live: mgr.GetAPIReader(), users: usersOf(mgr), runtime: rt,
 		recorder: xpevent.NewAPIRecorder(mgr.GetEventRecorderFor(controllerName)),
 		tracked:  map[client.ObjectKey]*tracked{},
 	}
 	byConfig := func(usage client.Object) []string { return []string{configOfUsage(usage)} }
 	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &v1alpha1.ProviderConfigUsage{}, usageIndex, byConfig); err != nil {
 		return fmt.Errorf("index ProviderConfigUsages: %w", err)
-	}
-	recount := func(usage client.Object, q queue) {
-		q.AddAfter(reconcile.Request{NamespacedName: hosts.KeyOf(configOfUsage(usage))}, usageBatch)
 	}
 	ignoreStatus := builder.WithPredicates(predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.GetUID() != e.ObjectNew.GetUID() || e.ObjectOld.GetGeneration() != e.ObjectNew.GetGeneration() ||
@@ -65,10 +60,9 @@ func setupConfigs(mgr ctrl.Manager, rt *lifecycle.Runtime) error {
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
 		Watches(&v1alpha1.ProviderConfig{}, &handler.EnqueueRequestForObject{}, ignoreStatus).
 		Watches(&v1alpha1.ClusterProviderConfig{}, &handler.EnqueueRequestForObject{}, ignoreStatus).
-		Watches(&v1alpha1.ProviderConfigUsage{}, handler.Funcs{
-			CreateFunc: func(_ context.Context, e event.CreateEvent, q queue) { recount(e.Object, q) },
-			DeleteFunc: func(_ context.Context, e event.DeleteEvent, q queue) { recount(e.Object, q) },
-		}).
+		Watches(&v1alpha1.ProviderConfigUsage{}, recount(func(usage *v1alpha1.ProviderConfigUsage) (client.ObjectKey, bool) {
+			return hosts.KeyOf(configOfUsage(usage)), !isOfGroup(usage)
+		})).
 		WatchesRawSource(source.Func(func(_ context.Context, q queue) error {
 			r.queue = q
 			return nil

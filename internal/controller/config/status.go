@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/providerconfig"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -27,8 +26,8 @@ const connectWait = 500 * time.Millisecond
 
 var errConnecting = errors.New("still connecting")
 
-// updateStatus writes status if it has changed. blocker names a resource that keeps a deleted config from going.
-func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracked, blocker string) error {
+// updateStatus writes status if it has changed. blocker is a resource that keeps a deleted config from going.
+func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracked, blocker user) error {
 	before := c.Status.DeepCopy()
 	was := before.GetCondition(xpv2.TypeReady)
 	ready := xpv2.Available()
@@ -47,15 +46,12 @@ func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracke
 		ready = xpv2.Creating().WithMessage("connecting to the host")
 	}
 	c.Status.SetConditions(ready.WithObservedGeneration(c.Object.GetGeneration()))
-	if blocker != "" {
-		c.Status.SetConditions(providerconfig.Terminating().WithObservedGeneration(c.Object.GetGeneration()).
-			WithMessage(fmt.Sprintf("%s goes once no resource uses it, and %s does; delete its resources", hosts.Describe(c.Key()), blocker)))
+	if blocker.name != "" {
+		c.Status.SetConditions(terminating(c.Object, hosts.Describe(c.Key()), blocker))
 	}
-	usages, err := r.usages(ctx, c)
-	if err != nil {
+	if c.Status.Users, err = r.users.count(ctx, c.Name()); err != nil {
 		return err
 	}
-	c.Status.Users = int64(len(usages))
 
 	if equality.Semantic.DeepEqual(before, c.Status) {
 		return nil

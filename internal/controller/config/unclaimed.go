@@ -34,8 +34,9 @@ func claimOf(r lifecycle.Resource, o object, config string, here v1alpha1.Identi
 		return claimNone
 	}
 	// A resource that is on every host of a group is bound to each on its own.
+	binding := r.GetBinding()
 	everywhere := hosts.GroupOf(r) != "" && r.IsReplicated()
-	for identity := range r.GetBinding().Identities() {
+	for identity := range binding.Identities() {
 		switch onHost := hosts.SameHost(*identity, here); {
 		case onHost && identity.Name == here.Name:
 			return claimFirm
@@ -45,6 +46,9 @@ func claimOf(r lifecycle.Resource, o object, config string, here v1alpha1.Identi
 	}
 	switch {
 	case cmp.Or(meta.GetExternalName(r), r.GetName()) != here.Name:
+		return claimNone
+	case len(binding.Hosts) > 0 && binding.Replica(config) == nil:
+		// The host has left the group.
 		return claimNone
 	case r.GetHost() == config:
 		return claimFirm

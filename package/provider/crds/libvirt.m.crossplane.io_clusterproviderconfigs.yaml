@@ -37,6 +37,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: REASON
       type: string
+    - jsonPath: .spec.maintenance
+      name: MAINTENANCE
+      type: string
+    - jsonPath: .status.unclaimedCount
+      name: UNCLAIMED
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: AGE
       type: date

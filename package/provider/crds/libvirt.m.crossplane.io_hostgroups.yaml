@@ -22,6 +22,28 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Ready')].status
       name: READY
       type: string
+    - jsonPath: .status.openHosts
+      name: OPEN-HOSTS
+      type: string
+    - jsonPath: .status.machines
+      name: MACHINES
+      type: integer
+    - jsonPath: .status.vcpus.room
+      name: VCPUS
+      type: integer
+    - jsonPath: .status.vcpus.free
+      name: FREE-VCPUS
+      type: integer
+    - jsonPath: .status.memory.room
+      name: MEMORY
+      type: string
+    - jsonPath: .status.memory.free
+      name: FREE-MEMORY
+      type: string
+    - jsonPath: .status.users
+      name: USERS
+      priority: 1
+      type: integer
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: REASON
       type: string
@@ -245,12 +267,245 @@ spec:
                 items:
                   description: GroupHost is one host of a group.
                   properties:
+                    machines:
+                      description: Machines are the domains that are defined or have
+                        been promised a place, running or not, ours or foreign.
+                      format: int64
+                      type: integer
+                    memory:
+                      description: Memory is the room for their memory.
+                      properties:
+                        committed:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Committed is what has been given out. It can
+                            exceed the room, as when somebody makes a domain or volume
+                            by hand.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        free:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Free is what is left for new machines. A host
+                            that is not Open has nothing free.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        room:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Room is what may be given out, overcommit included.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - committed
+                      - free
+                      - room
+                      type: object
+                    message:
+                      description: Message says why the host is not Open.
+                      maxLength: 512
+                      type: string
                     name:
                       description: Name is the host's ClusterProviderConfig.
                       maxLength: 253
                       type: string
+                    pools:
+                      description: Pools are those of the group's Pools that are active
+                        on the host. A very large group shows only the first few.
+                      items:
+                        description: GroupPool is the room in a pool on one host.
+                        properties:
+                          committed:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Committed is what has been given out. It
+                              can exceed the room, as when somebody makes a domain
+                              or volume by hand.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          free:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Free is what is left for new machines. A
+                              host that is not Open has nothing free.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: Name is the pool's name in libvirt.
+                            maxLength: 1024
+                            type: string
+                          room:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: Room is what may be given out, overcommit
+                              included.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - committed
+                        - free
+                        - name
+                        - room
+                        type: object
+                      maxItems: 32
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                    state:
+                      description: State is Open for a host that takes new machines.
+                        Otherwise it is Cordoned, Leaving, Down or Unusable.
+                      maxLength: 32
+                      type: string
+                    vcpus:
+                      description: VCPUs is the room for their vCPUs.
+                      properties:
+                        committed:
+                          description: Committed is what has been given out. It can
+                            exceed the room, as when somebody defines a domain by
+                            hand.
+                          format: int64
+                          type: integer
+                        free:
+                          description: Free is what is left for new machines. A host
+                            that is not Open has nothing free.
+                          format: int64
+                          type: integer
+                        room:
+                          description: Room is what may be given out, overcommit included.
+                          format: int64
+                          type: integer
+                      required:
+                      - committed
+                      - free
+                      - room
+                      type: object
                   required:
                   - name
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              machines:
+                description: Machines are the domains that are defined or have been
+                  promised a place, running or not, ours or foreign.
+                format: int64
+                type: integer
+              memory:
+                description: Memory is the room for their memory.
+                properties:
+                  committed:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Committed is what has been given out. It can exceed
+                      the room, as when somebody makes a domain or volume by hand.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  free:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Free is what is left for new machines. A host that
+                      is not Open has nothing free.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                  room:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Room is what may be given out, overcommit included.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                required:
+                - committed
+                - free
+                - room
+                type: object
+              openHosts:
+                description: OpenHosts is how many of the hosts take new machines,
+                  such as 2/3.
+                maxLength: 16
+                type: string
+              tenants:
+                description: Tenants are those who have a quota of their own, and
+                  then all others who use the group.
+                items:
+                  description: Tenant is what one tenant has on a group, beside its
+                    quota.
+                  properties:
+                    name:
+                      description: Name is a namespace, or a value of the label libvirt.m.crossplane.io/tenant.
+                      maxLength: 63
+                      type: string
+                    quota:
+                      description: Quota is the tenant's own, or else that of "*".
+                        What is left out has no limit.
+                      properties:
+                        machines:
+                          description: Machines is the number of Domains, running
+                            or not.
+                          format: int64
+                          type: integer
+                        memory:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Memory is the sum of their memory.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        storage:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Storage is the sum of the capacities of the
+                            Volumes that are not replicated.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        vcpus:
+                          description: VCPUs is the sum of their vCPUs.
+                          format: int64
+                          type: integer
+                      type: object
+                    used:
+                      description: Used is what counts toward the quota.
+                      properties:
+                        machines:
+                          description: Machines is the number of Domains, running
+                            or not.
+                          format: int64
+                          type: integer
+                        memory:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Memory is the sum of their memory.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        storage:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: Storage is the sum of the capacities of the
+                            Volumes that are not replicated.
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        vcpus:
+                          description: VCPUs is the sum of their vCPUs.
+                          format: int64
+                          type: integer
+                      type: object
+                  required:
+                  - name
+                  - used
                   type: object
                 maxItems: 2048
                 type: array
@@ -261,6 +516,28 @@ spec:
                 description: Users of this provider configuration.
                 format: int64
                 type: integer
+              vcpus:
+                description: VCPUs is the room for their vCPUs.
+                properties:
+                  committed:
+                    description: Committed is what has been given out. It can exceed
+                      the room, as when somebody defines a domain by hand.
+                    format: int64
+                    type: integer
+                  free:
+                    description: Free is what is left for new machines. A host that
+                      is not Open has nothing free.
+                    format: int64
+                    type: integer
+                  room:
+                    description: Room is what may be given out, overcommit included.
+                    format: int64
+                    type: integer
+                required:
+                - committed
+                - free
+                - room
+                type: object
             type: object
         required:
         - spec
