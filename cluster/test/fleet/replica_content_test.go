@@ -3,17 +3,24 @@
 package fleet_test
 
 import (
+	"bytes"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 )
 
 func TestReplicaOnALaterHostHasTheSameBytes(t *testing.T) {
@@ -148,6 +155,21 @@ func TestReplicaSourceIsReadByOneHost(t *testing.T) {
 		s.Remove(image, s.pool)
 	})
 
+	s.run("nor does a host that hangs", func(s replicaSite) {
+		a.Run(layout.Lab, "pause", host.DaemonService)
+		resume := sync.OnceFunc(func() { a.Run(layout.Lab, "resume", host.DaemonService) })
+		defer resume()
+		source := newReplicaSource(s.t, content)
+		image := s.image("meanwhile", source.url)
+		s.Create(image)
+		s.waitReadyOn(b, image)
+		s.waitReadyOn(c, image)
+		resume()
+		s.waitEverywhere(image)
+		source.wantRequests(s.t, 1)
+		s.Remove(image)
+	})
+
 	s.run("a host that was never read may have it", func(s replicaSite) {
 		unknown := &harness.Member{Name: s.Name("unknown")}
 		s.Join(unknown)
@@ -183,6 +205,37 @@ func TestReplicaSourceIsReadByOneHost(t *testing.T) {
 		s.waitEverywhere(image)
 		source.wantRequests(s.t, 1)
 	})
+}
+
+func TestReplicaIsCopiedToAndFromADevice(t *testing.T) {
+	t.Parallel()
+	const pool = "mixed"
+	device, f := harness.LoopDevice(t, 32<<20), harness.NewFleet(t, 1, harness.HostOptions{})
+	s, first, onDevice, last := replicaSite{Fleet: f, t: t}, f.Members[0], f.NewMember(), f.NewMember()
+	// What the device held before must not show through the image's zeros.
+	onDevice.Run("qemu-io", "-f", "raw", "-c", "write -P 0xff 0 32M", device)
+	onDevice.Run("parted", "--script", device, "mklabel", "gpt")
+	onDevice.Virsh("pool-create-as", pool, "disk", "--source-dev", device, "--source-format", "gpt", "--target", "/dev")
+	for _, m := range []*harness.Member{first, last} {
+		m.Virsh("pool-create-as", pool, "dir", "--target", m.Dir())
+	}
+	content, name := replicaContent(1, 4), filepath.Base(device)+"p1"
+	image := f.Volume("image", v1alpha1.VolumeParameters{Pool: pool, Replicated: true, Source: &v1alpha1.ImageSource{URL: newReplicaSource(t, content).url}})
+	image.Spec.ManagementPolicies = keepReplicas
+	meta.SetExternalName(image, name)
+	s.Create(image)
+	s.waitEverywhere(image)
+	s.Join(onDevice)
+	s.waitEverywhere(image)
+	s.Leave(first)
+	s.Join(last)
+	s.waitEverywhere(image)
+	for _, m := range []*harness.Member{onDevice, last} {
+		got, err := os.ReadFile(m.Virsh("vol-path", "--pool", pool, name))
+		if !bytes.HasPrefix(got, content) || len(bytes.Trim(got[len(content):], "\x00")) > 0 {
+			t.Errorf("%s has %d bytes that are not the image and zeros; error %v", m.Name, len(got), err)
+		}
+	}
 }
 
 // It is not parallel, since it ends the provider.
@@ -275,6 +328,15 @@ func TestReplicaIsOnceInASharedPool(t *testing.T) {
 	without(adopted)
 	s.Remove(adopted)
 	others := without(image)
+
+	// A host comes back with the record of an attempt that was cut off. The file is no longer its own to throw away.
+	holder := s.Members[slices.IndexFunc(s.Members, func(m *harness.Member) bool { return !slices.Contains(others, m) })]
+	record := holder.Virsh("secret-dumpxml", owner.VolumeRecordUUID(s.pool.Name, image.Name))
+	others[0].VirshXML(strings.Replace(record, "Complete", "Importing", 1), "secret-define")
+	s.Reconcile(1, image)
+	s.WaitFor(image, "the old record gone", func() bool { return !s.hasRecord(others[0], image) })
+	s.waitEverywhere(image)
+	s.wantContent(image, content, holder)
 
 	writer := stoppedWithDisk(s.On(others[0]), "writer", v1alpha1.Disk{Volume: &v1alpha1.VolumeName{Pool: s.pool.Name, Name: image.Name}})
 	s.Create(writer)
