@@ -245,6 +245,9 @@ func (w *world) openOrClose(t *rapid.T) {
 
 func (w *world) check(t *rapid.T) {
 	for _, h := range w.hosts {
+		if sum := h.Committed(); (schedule.Size{VCPUs: h.Room.VCPUs - sum.VCPUs, Memory: h.Room.Memory - sum.Memory}) != left(h) {
+			t.Fatalf("%s has committed %+v, and has %+v left", h.Name, sum, left(h))
+		}
 		if causes := broken(h); causes != nil {
 			t.Fatalf("%s is overcommitted or breaks a spread group: %v", h.Name, causes)
 		}

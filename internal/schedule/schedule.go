@@ -71,15 +71,31 @@ var Unlimited = Usage{Machines: math.MaxInt64, Size: Size{VCPUs: math.MaxInt64, 
 // Used is what a tenant has on the hosts.
 func Used(hosts []Host, tenant string) (used Usage) {
 	for i := range hosts {
-		used.Storage = plus(used.Storage, hosts[i].Storage[tenant])
-		for j := range hosts[i].Machines {
-			if m := &hosts[i].Machines[j]; m.Tenant == tenant {
-				used.Machines++
-				used.add(m.Size)
-			}
-		}
+		hosts[i].tally(tenant, "", &used)
 	}
 	return used
+}
+
+// standing is what a request meets on one host.
+type standing struct {
+	committed Size
+	// spreadTaken is true if the tenant has a machine of the spread group there.
+	spreadTaken bool
+}
+
+// tally also adds what the tenant has here to used. It goes through the machines once, which is nearly all that a decision costs.
+func (h *Host) tally(tenant, spreadGroup string, used *Usage) (s standing) {
+	used.Storage = plus(used.Storage, h.Storage[tenant])
+	for i := range h.Machines {
+		m := &h.Machines[i]
+		s.committed.add(m.Size)
+		if m.Tenant == tenant {
+			used.Machines++
+			used.add(m.Size)
+			s.spreadTaken = s.spreadTaken || spreadGroup != "" && m.SpreadGroup == spreadGroup
+		}
+	}
+	return s
 }
 
 // Request is what a tenant asks for, on top of all that the hosts have. Only what it asks more of is checked,
@@ -100,24 +116,25 @@ type Request struct {
 
 // Place chooses the host that fits and has the most memory left. Among equals it takes the first.
 func Place(hosts []Host, r Request) (host string, refusal *Refusal) {
-	if refusal := r.checkQuota(hosts); refusal != nil {
-		return "", refusal
-	}
+	var used Usage
 	refusal, most := &Refusal{}, int64(math.MinInt64)
 	for i := range hosts {
 		h := &hosts[i]
-		cause, left := h.Closed, int64(0)
+		cause, s := h.Closed, h.tally(r.Tenant, r.SpreadGroup, &used)
 		if cause == "" {
 			cause = r.checkLabels(h)
 		}
 		if cause == "" {
-			cause, left = r.checkRoom(h)
+			cause = r.checkRoom(h, s)
 		}
 		if cause != "" {
 			refusal.Hosts = append(refusal.Hosts, Cause{Host: h.Name, Why: cause})
-		} else if left > most {
+		} else if left := h.Room.Memory - s.committed.Memory; left > most {
 			host, most = h.Name, left
 		}
+	}
+	if over := r.checkQuota(used); over != nil {
+		return "", over
 	}
 	if host == "" {
 		return "", refusal
@@ -127,28 +144,24 @@ func Place(hosts []Host, r Request) (host string, refusal *Refusal) {
 
 // Grow decides whether the named host can give more to something that it has. A closed host can.
 func Grow(hosts []Host, host string, r Request) *Refusal {
-	if refusal := r.checkQuota(hosts); refusal != nil {
-		return refusal
-	}
+	var used Usage
 	cause := "is not in the group"
-	if i := slices.IndexFunc(hosts, func(h Host) bool { return h.Name == host }); i >= 0 {
-		cause, _ = r.checkRoom(&hosts[i])
+	for i := range hosts {
+		if s := hosts[i].tally(r.Tenant, r.SpreadGroup, &used); hosts[i].Name == host {
+			cause = r.checkRoom(&hosts[i], s)
+		}
 	}
-	if cause == "" {
-		return nil
+	if over := r.checkQuota(used); over != nil || cause == "" {
+		return over
 	}
 	return &Refusal{Hosts: []Cause{{Host: host, Why: cause}}}
 }
 
-func (r Request) checkQuota(hosts []Host) *Refusal {
-	if r.Quota == Unlimited {
-		return nil
-	}
+func (r Request) checkQuota(used Usage) *Refusal {
 	var storage int64
 	for _, bytes := range r.Disks {
 		storage = plus(storage, max(bytes, 0))
 	}
-	used := Used(hosts, r.Tenant)
 	over := slices.DeleteFunc([]Excess{
 		{Of: Machines, Limit: r.Quota.Machines, Used: used.Machines, Asked: r.Machines},
 		{Of: VCPUs, Limit: r.Quota.VCPUs, Used: used.VCPUs, Asked: r.VCPUs},
@@ -170,21 +183,15 @@ func (r Request) checkLabels(h *Host) string {
 	return ""
 }
 
-// checkRoom gives the reason why the request does not fit, or the memory that the host has left.
-func (r Request) checkRoom(h *Host) (cause string, memoryLeft int64) {
-	if r.SpreadGroup != "" {
-		for i := range h.Machines {
-			if m := &h.Machines[i]; m.SpreadGroup == r.SpreadGroup && m.Tenant == r.Tenant {
-				return CauseSpreadGroup, 0
-			}
-		}
-	}
-	committed := h.Committed()
+// checkRoom gives the reason why the request does not fit, or "".
+func (r Request) checkRoom(h *Host, s standing) string {
 	switch {
-	case !fits(r.Memory, h.Room.Memory-committed.Memory):
-		return CauseMemory, 0
-	case !fits(r.VCPUs, h.Room.VCPUs-committed.VCPUs):
-		return CauseVCPUs, 0
+	case s.spreadTaken:
+		return CauseSpreadGroup
+	case !fits(r.Memory, h.Room.Memory-s.committed.Memory):
+		return CauseMemory
+	case !fits(r.VCPUs, h.Room.VCPUs-s.committed.VCPUs):
+		return CauseVCPUs
 	}
 	var full []string
 	for name, bytes := range r.Disks {
@@ -194,9 +201,9 @@ func (r Request) checkRoom(h *Host) (cause string, memoryLeft int64) {
 	}
 	if full != nil {
 		// Always the same one is named, so that the message stays the same.
-		return CauseStorage + " in pool " + slices.Min(full), 0
+		return CauseStorage + " in pool " + slices.Min(full)
 	}
-	return "", h.Room.Memory - committed.Memory
+	return ""
 }
 
 func fits(asked, left int64) bool {

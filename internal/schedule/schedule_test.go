@@ -97,6 +97,9 @@ func TestAQuotaCountsTheTenantOnAllHosts(t *testing.T) {
 	enough := schedule.Usage{Machines: 3, Size: schedule.Size{VCPUs: 5, Memory: 5 * gi}, Storage: 20 * gi}
 	asked := request{Tenant: "a", Quota: enough, Machines: 1, Size: schedule.Size{VCPUs: 2, Memory: 2 * gi}, Disks: map[string]int64{"vms": 3 * gi, "other": 2 * gi}}
 
+	if got, want := schedule.Used(group, "a"), (schedule.Usage{Machines: 2, Size: schedule.Size{VCPUs: 3, Memory: 3 * gi}, Storage: 15 * gi}); got != want {
+		t.Errorf("the tenant uses %+v, want %+v", got, want)
+	}
 	for want, edit := range map[string]func(*request){
 		"x": func(*request) {},
 		"machines: 2 of 2 in use, and 1 more asked for":        func(r *request) { r.Quota.Machines = 2 },
