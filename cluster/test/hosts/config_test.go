@@ -49,7 +49,8 @@ func TestAConfigAndItsSecretOutliveTheirResources(t *testing.T) {
 	e := harness.New(t)
 	secret, config := newSecret(e, "login", nil), e.ClusterConfig(e.Name("config"), e.URI())
 	config.Spec.Credentials = credentialsOf(secret)
-	e.Config = config.Name
+	// With the default ownerID, what other tests leave on the host would change the config's unclaimed objects.
+	e.Config, config.Spec.OwnerID = config.Name, config.Name
 	first, second := e.Pool("first"), e.Pool("second")
 
 	e.Create(first, second)
@@ -59,7 +60,9 @@ func TestAConfigAndItsSecretOutliveTheirResources(t *testing.T) {
 	e.WaitReason(first, v1alpha1.ReasonWaitingForDependency, secret.Name, "does not exist")
 	e.Create(secret)
 	e.WaitReady(config, first, second)
-	e.WaitFor(config, "two users", func() bool { return config.Status.Users == 2 })
+	e.WaitFor(config, "two users and a settled survey", func() bool {
+		return config.Status.Users == 2 && config.Status.SurveyedFor == config.UID && config.Status.UnclaimedCount == 0
+	})
 	waitHeld(e, secret, true)
 
 	settled := config.ResourceVersion
