@@ -3,10 +3,10 @@ package volume
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
-	"fmt"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
