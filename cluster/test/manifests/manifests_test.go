@@ -20,6 +20,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+	"github.com/providerlibvirt/provider-libvirt/internal/schedule"
 )
 
 // hostCount is how many samples are on a host at a time. Each needs a host to itself, since samples repeat names and subnets.
@@ -184,10 +185,15 @@ func (s *site) check() {
 		if domain, ok := object.(*v1alpha1.Domain); ok {
 			s.checkDomain(domain)
 		}
-		if warnings := s.Warnings(object); warnings != nil && !slices.Contains(s.unstartable, object.GetName()) {
+		if warnings := slices.DeleteFunc(s.Warnings(object), isAboutOrder); len(warnings) > 0 && !slices.Contains(s.unstartable, object.GetName()) {
 			s.t.Error(strings.Join(warnings, "\n"))
 		}
 	}
+}
+
+// isAboutOrder is true for the warning of a machine that was applied together with its pool, network or image, and came first.
+func isAboutOrder(warning string) bool {
+	return harness.Contains(warning, string(v1alpha1.ReasonUnschedulable), " "+schedule.CauseLacks+" ") == nil
 }
 
 // wantReady reads a resource of any kind, and requires its Ready condition to pass a test.
