@@ -238,7 +238,11 @@ func TestDiskPoolGivesRawFullyWrittenBlockDisks(t *testing.T) {
 	s.resize(converted, "32Mi")
 	s.WaitReason(converted, v1alpha1.ReasonInvalid, "cannot resize")
 	s.WaitReason(s.add("overlay", overlayOf(original)), v1alpha1.ReasonInvalid, "has no overlays")
-	s.WaitReason(s.add("qcow2", from(serve(t, sending(s.qcow2Image(2))))), v1alpha1.ReasonInvalid, "cloneFrom")
+	qcow2 := from(serve(t, sending(s.qcow2Image(4))))
+	s.WaitReason(s.add("misnamed", qcow2), v1alpha1.ReasonInvalid, "invalid partition name", "check the volume's name")
+	third := partition("3", qcow2)
+	s.WaitReady(third)
+	s.Run("cmp", "-n", "4194304", imported.Status.AtProvider.Path, third.Status.AtProvider.Path)
 }
 
 func TestPoolLoginIsKeptInALibvirtSecretAndFollowsItsSource(t *testing.T) {
