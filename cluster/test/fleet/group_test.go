@@ -230,6 +230,9 @@ func TestAMembersConfigAndSecretStayWhileTheGroupIsOnItsHost(t *testing.T) {
 	r.Delete(secret, kvm2.Config)
 	r.WaitCondition(kvm2.Config, providerconfig.TypeTerminating, corev1.ConditionTrue,
 		fmt.Sprintf("through HostGroup %q; take %s out of that group's hosts", r.Group.Name, kvm2.Name))
+	late := placedWith(r.machine("late", "64Mi"), v1alpha1.Placement{Host: v1alpha1.HostName(kvm2.Name)})
+	r.Create(late)
+	r.WaitReason(late, v1alpha1.ReasonUnschedulable, kvm2.Name+" is leaving")
 	r.Leave(kvm2)
 	r.waitHostStates(v1alpha1.HostOpen, v1alpha1.HostLeaving)
 	r.Get(secret)

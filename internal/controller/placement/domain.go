@@ -186,7 +186,7 @@ func (s *search) closedTo(d *v1alpha1.Domain, r *ledger.Reading, needs *needs) s
 		return schedule.CausePin
 	case slices.ContainsFunc(needs.hosts, func(host string) bool { return host != r.Name }):
 		return schedule.CauseDisks
-	case r.Leaving:
+	case r.Leaving || r.Config != nil && meta.WasDeleted(r.Config):
 		return schedule.CauseLeaving
 	case !r.Allows(d.Namespace):
 		return schedule.CauseNamespace
