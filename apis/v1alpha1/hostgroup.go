@@ -66,7 +66,7 @@ type Overcommit struct {
 	// +kubebuilder:validation:XValidation:rule="isQuantity(string(self)) && quantity(string(self)).isGreaterThan(quantity('0')) && !quantity(string(self)).isGreaterThan(quantity('1000'))",message="write a factor above 0 and up to 1000, such as \"1.5\""
 	Memory *resource.Quantity `json:"memory,omitempty"`
 
-	// Storage is the factor for a pool of files. A block pool is never overcommitted, since its volumes take all their room at once.
+	// Storage is the factor for a pool's capacity. LVM and partitions are never overcommitted, since their volumes take all their room at once.
 	// +optional
 	// +kubebuilder:default="2"
 	// +kubebuilder:validation:XIntOrString

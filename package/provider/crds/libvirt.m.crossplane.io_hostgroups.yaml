@@ -134,9 +134,9 @@ spec:
                     - type: integer
                     - type: string
                     default: "2"
-                    description: Storage is the factor for a pool of files. A block
-                      pool is never overcommitted, since its volumes take all their
-                      room at once.
+                    description: Storage is the factor for a pool's capacity. LVM
+                      and partitions are never overcommitted, since their volumes
+                      take all their room at once.
                     maxLength: 32
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
