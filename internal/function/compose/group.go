@@ -90,7 +90,8 @@ func (m machine) awaitsMachine(key Key) bool {
 // justJoined says whether the only change that the provider has not seen yet is that a Ready machine has joined its group.
 // That changes nothing on the host, so the claim stays Ready.
 func (m machine) justJoined(s state) bool {
-	was := m.claim.Status.GetCondition(TypeMachineReady)
+	// Crossplane gives its own conditions a generation, and none to MachineReady.
+	was := m.claim.Status.GetCondition(xpv2.TypeReady)
 	return m.placement.HostGroup != "" && m.placement.ProviderConfig != "" &&
 		was.Reason == xpv2.ReasonAvailable && was.ObservedGeneration == m.claim.Generation &&
 		s.ready.Reason == xpv2.ReasonAvailable && s.ready.ObservedGeneration == s.Generation-1 && !s.current()

@@ -92,7 +92,8 @@ func (w *world) compose() {
 		w.Groups = map[string]*v1alpha1.HostGroup{w.NeededGroup: w.groups[w.NeededGroup]}
 		w.Result = Compose(w.Input)
 	}
-	w.Claim.Status.SetConditions(xpv2.Condition{Type: TypeMachineReady, Reason: w.Condition.Reason, ObservedGeneration: w.Claim.Generation})
+	w.Claim.Status.SetConditions(xpv2.Condition{Type: TypeMachineReady, Reason: w.Condition.Reason},
+		xpv2.Condition{Type: xpv2.TypeReady, Reason: w.Condition.Reason, ObservedGeneration: w.Claim.Generation})
 	if w.Frozen {
 		return
 	}
