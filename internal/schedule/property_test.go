@@ -155,6 +155,7 @@ func refusedByQuota(t *rapid.T, refusal *schedule.Refusal, want []schedule.Measu
 func wantCauses(t *rapid.T, refusal *schedule.Refusal, causes map[string][]string) {
 	if refusal == nil {
 		t.Fatalf("accepted in spite of %v", causes)
+		return
 	}
 	for _, cause := range refusal.Hosts {
 		if !slices.Contains(causes[cause.Host], cause.Why) || !strings.Contains(refusal.String(), cause.Why) {

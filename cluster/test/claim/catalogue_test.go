@@ -58,7 +58,7 @@ func TestAClaimSaysWhyTheCatalogueCannotServeIt(t *testing.T) {
 		"both":     {"{location: bare, network: both}", "InvalidCatalogue", "needs either network or bridge"},
 		"bare": {
 			"location: bare", "InvalidCatalogue",
-			"the image's volume, the location's pool, the location's providerConfig, the image's firmware (bios or efi)",
+			"the image's volume, the location's pool, a hostGroup or the location's providerConfig, the image's firmware (bios or efi)",
 		},
 	} {
 		p.ask(virtualMachine, team, name, c.fields).waitReason(c.reason, c.message)

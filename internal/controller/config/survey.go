@@ -119,7 +119,7 @@ func (s *surveyor) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 	}
 	t.now.On(wake.Config(config.Name))
 	host, err := s.runtime.Hosts.ConnectMember(ctx, hosts.Member{Name: config.Name, Config: config})
-	if notready.Of(err) != nil {
+	if state := notready.Of(err); state != nil {
 		// The list stays as it is, and the connection announces its return.
 		return reconcile.Result{RequeueAfter: s.runtime.Poll}, nil
 	}
