@@ -46,9 +46,9 @@ const (
 	fieldSMBIOS        = "smbios"
 )
 
-// Fields classes every field of a Domain. Where the XML of two overlaps, the earlier one names the change.
+// Fields classes every field of a Domain but placement, which changes nothing in a machine.
+// Where the XML of two overlaps, the earlier one names the change.
 var Fields = []Field{
-	field("placement", Live),
 	field(FieldPowerState, Live),
 	field("restartPolicy", Live),
 	field("restartToken", Live),

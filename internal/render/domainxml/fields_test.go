@@ -31,7 +31,7 @@ func TestEveryFieldHasAClass(t *testing.T) {
 	paths := map[string]bool{}
 	specFields(reflect.TypeFor[v1alpha1.DomainParameters](), "", paths)
 	for path, nested := range paths {
-		if !nested && !slices.ContainsFunc(domainxml.Fields, func(f domainxml.Field) bool { return strings.HasPrefix(path+".", f.Name+".") }) {
+		if !nested && !strings.HasPrefix(path, "placement.") && !slices.ContainsFunc(domainxml.Fields, func(f domainxml.Field) bool { return strings.HasPrefix(path+".", f.Name+".") }) {
 			t.Errorf("%s is missing from Fields", path)
 		}
 	}
