@@ -119,9 +119,8 @@ func (s *surveyor) Reconcile(ctx context.Context, req reconcile.Request) (reconc
 	}
 	t.now.On(wake.Config(config.Name))
 	host, err := s.runtime.Hosts.ConnectMember(ctx, hosts.Member{Name: config.Name, Config: config})
-	if state := notready.Of(err); state != nil {
-		// The list stays as it is, and the connection announces its return.
-		return reconcile.Result{RequeueAfter: s.runtime.Poll}, nil
+	if notready.Of(err) != nil {
+		return reconcile.Result{RequeueAfter: s.runtime.Poll}, nil //nolint:nilerr // The list stays as it is, and the connection announces its return.
 	}
 	if err != nil {
 		return reconcile.Result{}, err
