@@ -39,7 +39,9 @@ func TestANetworkWithNoGuestGoesThroughEveryMode(t *testing.T) {
 		e.Update(network, func() { network.Spec.ForProvider = tc.spec })
 		e.WaitReady(network)
 		status := network.Status.AtProvider
-		want(t, "status", status, v1alpha1.NetworkObservation{UUID: uuid, Active: true, Autostart: true, Mode: string(tc.spec.Mode), Bridge: status.Bridge, Subnets: status.Subnets})
+		want(t, "status", status, v1alpha1.NetworkObservation{
+			Host: e.Config, UUID: uuid, Active: true, Autostart: true, Mode: string(tc.spec.Mode), Bridge: status.Bridge, Subnets: status.Subnets,
+		})
 		want(t, "subnets", len(status.Subnets), len(tc.spec.Subnets))
 		harness.Must(t, harness.Contains(e.Virsh("net-dumpxml", network.Name), tc.xml))
 	}
@@ -197,7 +199,7 @@ func TestAHandMadeNetworkIsObservedAndAdoptedAsItIs(t *testing.T) {
 	e.WaitReady(network)
 	status := network.Status.AtProvider
 	want(t, "status", status, v1alpha1.NetworkObservation{
-		UUID: status.UUID, Bridge: status.Bridge, Active: true, Mode: "route", PendingChanges: []string{"mtu"},
+		Host: e.Config, UUID: status.UUID, Bridge: status.Bridge, Active: true, Mode: "route", PendingChanges: []string{"mtu"},
 		Subnets: []v1alpha1.SubnetObservation{{CIDR: subnet.CIDR(), Gateway: subnet.IP(9), DHCP: true}},
 	})
 	want(t, "mutating calls while observing", e.MutatingCalls(), 0)
