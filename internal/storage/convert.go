@@ -69,7 +69,7 @@ func (m *Maker) importConverted(ctx context.Context, content *image.Image, descr
 		return roomErr
 	}
 	if m.backend.Kind != storagexml.File {
-		// That code also covers a device that cannot be made, such as a partition with the wrong name.
+		// That code also covers a device that cannot be made, such as a logical volume with a name that LVM refuses.
 		return image.Unusable("the host cannot convert the %s image into volume %s (%v); check the volume's name, and the image with qemu-img check", image.FormatName(content.Format), m.id, err)
 	}
 	return image.Unusable("the host cannot convert the %s image: check it with qemu-img check (%v)", image.FormatName(content.Format), err)

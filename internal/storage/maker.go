@@ -53,6 +53,9 @@ func (v View) NewMaker(ctx context.Context, vol Volume, spec v1alpha1.VolumePara
 	if err := storagexml.Check(m.spec, m.place); err != nil {
 		return nil, invalid(err)
 	}
+	if err := m.checkPartitionName(ctx); err != nil {
+		return nil, err
+	}
 	if m.spec.Permissions, err = nfs.Permissions(ctx, v.Conn, pool, vol.ID.Name, m.spec.Permissions); err != nil {
 		return nil, err
 	}

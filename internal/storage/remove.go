@@ -100,6 +100,9 @@ func (v View) remove(ctx context.Context, vol Volume, p *pool, how Removal) (err
 	case backend.Creates || (vol.Facts != nil && vol.Facts.Kind == storagexml.File):
 		err = nfs.ExplainDelete(ctx, v.Conn, vol.ID, v.Conn.DeleteVolume(ctx, vol.ID))
 	}
+	if p.Type == "disk" && hypervisor.IsRefused(err) && !hypervisor.IsWrongState(err) {
+		return notready.Waiting("libvirt cannot delete partition %s (%v); remove it on the host with parted, and run virsh pool-refresh %s", vol.ID.Name, err, p.Name)
+	}
 	if err != nil {
 		return busy(vol.ID, err)
 	}

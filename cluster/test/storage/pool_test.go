@@ -239,10 +239,22 @@ func TestDiskPoolGivesRawFullyWrittenBlockDisks(t *testing.T) {
 	s.WaitReason(converted, v1alpha1.ReasonInvalid, "cannot resize")
 	s.WaitReason(s.add("overlay", overlayOf(original)), v1alpha1.ReasonInvalid, "has no overlays")
 	qcow2 := from(serve(t, sending(s.qcow2Image(4))))
-	s.WaitReason(s.add("misnamed", qcow2), v1alpha1.ReasonInvalid, "invalid partition name", "check the volume's name")
+
+	// A wrong name leaves no partition behind, and a later partition waits for the one before it.
+	s.WaitReason(s.add("misnamed", qcow2), v1alpha1.ReasonInvalid, "external-name to "+strings.TrimPrefix(device, "/dev/")+"p3")
+	fourth := partition("4", qcow2)
+	s.WaitReason(fourth, v1alpha1.ReasonWaitingForDependency, "in order")
 	third := partition("3", qcow2)
-	s.WaitReady(third)
+	s.WaitReady(third, fourth)
 	s.Run("cmp", "-n", "4194304", imported.Status.AtProvider.Path, third.Status.AtProvider.Path)
+
+	// libvirt cannot delete a partition of this device, so it is removed as the message says.
+	s.Update(fourth, func() { fourth.Spec.ManagementPolicies = xpv2.ManagementPolicies{xpv2.ManagementActionAll} })
+	s.Delete(fourth)
+	s.WaitReason(fourth, v1alpha1.ReasonWaitingForDependency, "with parted", "pool-refresh")
+	s.Run("parted", "--script", device, "rm", "4")
+	s.Virsh("pool-refresh", s.pool.Name)
+	s.WaitGone(fourth)
 }
 
 func TestPoolLoginIsKeptInALibvirtSecretAndFollowsItsSource(t *testing.T) {
