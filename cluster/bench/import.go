@@ -62,27 +62,57 @@ func (b *bench) imports(ctx context.Context) error {
 	return nil
 }
 
-// importImage adds the rows of one import. If there is a way to do it by hand, that makes the volume "bare", and is compared.
-func (s *site) importImage(ctx context.Context, kind, url string, size int64, byHand func() (time.Duration, error)) error {
-	compare := byHand != nil
-	result := row{work: "Import of " + kind + mebibytes(float64(size)) + ", half zeros"}
-	space := row{work: "  allocated on the host", target: "55%"}
-	var bare time.Duration
-	if compare {
-		var err error
-		if bare, err = byHand(); err != nil {
-			return err
-		}
-		used, err := s.allocated("bare")
-		if err := errors.Join(err, s.virsh(ctx, "vol-delete bare "+pool)); err != nil {
-			return err
-		}
-		space.bare = mebibytes(used)
+// importRun is one import, with what it allocated on the host and by how much the provider grew.
+type importRun struct {
+	took         time.Duration
+	used, growth float64
+}
+
+func (r importRun) duration() time.Duration { return r.took }
+
+// importImage adds the rows of an import. If there is a way to do it by hand, which makes the volume "bare", the two take turns
+// and their medians are compared, since the time to write a large file varies severalfold from run to run.
+func (s *site) importImage(ctx context.Context, kind, url string, size int64, byHand func() (time.Duration, error)) (err error) {
+	count := s.Runs
+	if byHand == nil {
+		count = 1
 	}
+	runs, bareRuns, growth := make([]importRun, count), make([]importRun, count), 0.0
+	for i := range count {
+		if byHand != nil {
+			if bareRuns[i], err = s.importByHand(ctx, byHand); err != nil {
+				return err
+			}
+		}
+		if runs[i], err = s.importOnce(ctx, url); err != nil {
+			return err
+		}
+		growth = max(growth, runs[i].growth)
+	}
+	run, bare := middle(runs, importRun.duration), middle(bareRuns, importRun.duration)
+	result := row{work: "Import of " + kind + mebibytes(float64(size)) + ", half zeros", provider: seconds(run.took)}
+	space := row{work: "  allocated on the host", provider: mebibytes(run.used), target: "55%", verdict: met(run.used <= 0.55*float64(size))}
+	if byHand != nil {
+		result, space.bare = timed(result.work, run.took, bare.took, "bare", bare.took), mebibytes(bare.used)
+	}
+	s.add(result)
+	s.add(space)
+	s.add(row{work: "  provider's peak growth", provider: mebibytes(growth), target: "64 MiB", verdict: met(growth <= 64*mib)})
+	return nil
+}
+
+func (s *site) importByHand(ctx context.Context, byHand func() (time.Duration, error)) (run importRun, err error) {
+	if run.took, err = byHand(); err != nil {
+		return run, err
+	}
+	run.used, err = s.allocated("bare")
+	return run, errors.Join(err, s.virsh(ctx, "vol-delete bare "+pool))
+}
+
+func (s *site) importOnce(ctx context.Context, url string) (run importRun, err error) {
 	syscall.Sync()
-	var took time.Duration
-	growth, err := peakGrowth(func() (err error) {
-		took, err = stopwatch(func() error {
+	run.growth, err = peakGrowth(func() (err error) {
+		run.took, err = stopwatch(func() error {
 			if err := s.apply(ctx, s.manifest("Volume", "image", fmt.Sprintf("pool: %s, source: {url: %q}", pool, url))); err != nil {
 				return err
 			}
@@ -91,20 +121,10 @@ func (s *site) importImage(ctx context.Context, kind, url string, size int64, by
 		return err
 	})
 	if err != nil {
-		return err
+		return run, err
 	}
-	used, err := s.allocated("image")
-	if err != nil {
-		return err
-	}
-	if result.provider = seconds(took); compare {
-		result = timed(result.work, took, bare, "bare", bare)
-	}
-	space.provider, space.verdict = mebibytes(used), met(used <= 0.55*float64(size))
-	s.add(result)
-	s.add(space)
-	s.add(row{work: "  provider's peak growth", provider: mebibytes(growth), target: "64 MiB", verdict: met(growth <= 64*mib)})
-	return nil
+	run.used, err = s.allocated("image")
+	return run, errors.Join(err, s.clear(ctx))
 }
 
 func (s *site) bareImport(ctx context.Context, url string, size int64) (time.Duration, error) {

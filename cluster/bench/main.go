@@ -25,7 +25,7 @@ type settings struct {
 	Scale      int           `default:"1000"       help:"Overlays and domains for scale."`
 	Idle       time.Duration `default:"2m"         help:"How long scale watches the idle provider."`
 	Samples    int           `default:"7"          help:"Samples for the median of a reaction time."`
-	Runs       int           `default:"5"          help:"Runs for the medians of create, stalled and group."`
+	Runs       int           `default:"5"          help:"Runs for the medians of create, stalled, group, import and convert."`
 	ImportMiB  []int64       `default:"1024,10240" help:"Sizes of the imported images." name:"import-mib"`
 	ConvertMiB int64         `default:"1024" help:"Size of the disk in the vmdk and the OVA." name:"convert-mib"`
 	ZeroKiB    int64         `default:"1024"       help:"Length of the runs of data and of zeros that alternate in an image." name:"zero-kib"`
