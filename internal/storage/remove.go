@@ -101,7 +101,8 @@ func (v View) remove(ctx context.Context, vol Volume, p *pool, how Removal) (err
 		err = nfs.ExplainDelete(ctx, v.Conn, vol.ID, v.Conn.DeleteVolume(ctx, vol.ID))
 	}
 	if p.Type == "disk" && hypervisor.IsRefused(err) && !hypervisor.IsWrongState(err) {
-		return notready.Waiting("libvirt cannot delete partition %s (%v); remove it on the host with parted, and run virsh pool-refresh %s", vol.ID.Name, err, p.Name)
+		return notready.Waiting("libvirt cannot delete partition %s (%v); remove it on the host with parted, run virsh pool-refresh %s, "+
+			"and make no new partition until this Volume is gone", vol.ID.Name, err, p.Name)
 	}
 	if err != nil {
 		return busy(vol.ID, err)

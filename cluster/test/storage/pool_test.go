@@ -241,10 +241,14 @@ func TestDiskPoolGivesRawFullyWrittenBlockDisks(t *testing.T) {
 	qcow2 := from(serve(t, sending(s.qcow2Image(4))))
 
 	// A wrong name leaves no partition behind, and a later partition waits for the one before it.
-	s.WaitReason(s.add("misnamed", qcow2), v1alpha1.ReasonInvalid, "external-name to "+strings.TrimPrefix(device, "/dev/")+"p3")
+	third, thirdName := s.add("misnamed", qcow2), strings.TrimPrefix(device, "/dev/")+"p3"
+	s.WaitReason(third, v1alpha1.ReasonInvalid, "external-name to "+thirdName)
 	fourth := partition("4", qcow2)
 	s.WaitReason(fourth, v1alpha1.ReasonWaitingForDependency, "in order")
-	third := partition("3", qcow2)
+	s.Update(third, func() {
+		third.Spec.ManagementPolicies = keep
+		meta.SetExternalName(third, thirdName)
+	})
 	s.WaitReady(third, fourth)
 	s.Run("cmp", "-n", "4194304", imported.Status.AtProvider.Path, third.Status.AtProvider.Path)
 

@@ -88,6 +88,10 @@ func (e *external) observeOwn(ctx context.Context, job *storage.Job) (seen lifec
 	}
 	e.report()
 	if e.Deleting() {
+		if e.volume.Facts == nil {
+			// The record goes without a pause, since the next attempt would wipe whatever has the name by then.
+			return outdated, nil
+		}
 		return outdated, e.holdBack(job)
 	}
 
