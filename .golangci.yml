@@ -77,7 +77,7 @@ linters:
             - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller
               desc: controllers depend on the other packages, never the reverse
         below-hosts:
-          files: ["**/internal/**", "!**/internal/controller/**", "!**/internal/hosts/**"]
+          files: ["**/internal/**", "!**/internal/controller/**", "!**/internal/hosts/**", "!**/internal/move/**"]
           deny:
             - pkg: github.com/providerlibvirt/provider-libvirt/internal/hosts
               desc: a host is made of these packages, which take what they need as arguments

@@ -145,9 +145,13 @@ type ClusterProviderConfigSpec struct {
 	// +optional
 	Allocatable *Allocatable `json:"allocatable,omitempty"`
 
-	// Maintenance is Cordon, which keeps HostGroups from placing new machines here.
+	// Maintenance is Cordon, which keeps HostGroups from placing new machines here, or Drain, which also moves machines away.
 	// +optional
 	Maintenance Maintenance `json:"maintenance,omitempty"`
+
+	// Migration says how machines move to and from this host.
+	// +optional
+	Migration *Migration `json:"migration,omitempty"`
 }
 
 // HostFacts are what a host reports about itself.
@@ -203,6 +207,10 @@ type ProviderConfigStatus struct {
 	// +optional
 	HeldSecret *ClusterCredentialsSecret `json:"heldSecret,omitempty"`
 
+	// Drain is kept for a ClusterProviderConfig that is under maintenance.
+	// +optional
+	Drain *DrainStatus `json:"drain,omitempty"`
+
 	// HostSurvey is kept for a ClusterProviderConfig only.
 	HostSurvey `json:",inline"`
 }
@@ -250,6 +258,7 @@ type ProviderConfigList struct {
 // +kubebuilder:printcolumn:name="USERS",type="integer",JSONPath=".status.users"
 // +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
 // +kubebuilder:printcolumn:name="MAINTENANCE",type="string",JSONPath=".spec.maintenance"
+// +kubebuilder:printcolumn:name="REMAINING",type="integer",JSONPath=".status.drain.remaining"
 // +kubebuilder:printcolumn:name="UNCLAIMED",type="integer",JSONPath=".status.unclaimedCount"
 // +kubebuilder:printcolumn:name="AGE",type="date",JSONPath=".metadata.creationTimestamp"
 type ClusterProviderConfig struct {

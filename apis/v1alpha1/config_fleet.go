@@ -22,11 +22,16 @@ type Allocatable struct {
 }
 
 // Maintenance is how a host is taken out of service.
-// +kubebuilder:validation:Enum=Cordon
+// +kubebuilder:validation:Enum=Cordon;Drain
 type Maintenance string
 
-// MaintenanceCordon keeps groups from placing new machines on the host. Those that it has stay.
-const MaintenanceCordon Maintenance = "Cordon"
+// The kinds of maintenance.
+const (
+	// MaintenanceCordon keeps groups from placing new machines on the host. Those that it has stay.
+	MaintenanceCordon Maintenance = "Cordon"
+	// MaintenanceDrain also moves the host's machines to other hosts of their groups.
+	MaintenanceDrain Maintenance = "Drain"
+)
 
 // MaxUnclaimed is the length at which a config's list of unclaimed objects is cut.
 const MaxUnclaimed = 2048

@@ -200,13 +200,13 @@ type DomainParameters struct {
 	XMLPatches []XMLPatch `json:"xmlPatches,omitempty"`
 }
 
-// Placement narrows the choice of a machine's host. A machine stays where it was placed.
+// Placement narrows the choice of a machine's host, and says how it may move to another.
 type Placement struct {
-	// Host is the one ClusterProviderConfig that the machine may be on.
+	// Host is the one ClusterProviderConfig that the machine may be on. Changing it moves the machine.
 	// +optional
 	Host HostName `json:"host,omitempty"`
 
-	// HostSelector picks hosts by the labels of their ClusterProviderConfigs, when the machine is placed.
+	// HostSelector picks hosts by the labels of their ClusterProviderConfigs, when the machine is placed or moved.
 	// +optional
 	HostSelector *HostSelector `json:"hostSelector,omitempty"`
 
@@ -215,6 +215,10 @@ type Placement struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	SpreadGroup string `json:"spreadGroup,omitempty"`
+
+	// OnMove is Live (the default: move only if the guest can keep running, or is off), LiveOrRestart, or Never.
+	// +optional
+	OnMove MovePolicy `json:"onMove,omitempty"`
 }
 
 // HostSelector picks hosts by their labels.
@@ -250,6 +254,8 @@ type DomainSpec struct {
 // +kubebuilder:printcolumn:name="VCPUS",type="integer",JSONPath=".status.atProvider.vcpus"
 // +kubebuilder:printcolumn:name="MEMORY",type="string",JSONPath=".status.atProvider.memory"
 // +kubebuilder:printcolumn:name="RESTART-REQUIRED",type="string",JSONPath=".status.conditions[?(@.type=='RestartRequired')].status",priority=1
+// +kubebuilder:printcolumn:name="MOVE",type="string",JSONPath=".status.conditions[?(@.type=='Moving')].reason",priority=1
+// +kubebuilder:printcolumn:name="PROGRESS",type="string",JSONPath=".status.atProvider.move.progress",priority=1
 // +kubebuilder:printcolumn:name="REASON",type="string",JSONPath=".status.conditions[?(@.type=='Ready')].reason"
 // +kubebuilder:printcolumn:name="AGE",type="date",JSONPath=".metadata.creationTimestamp"
 // +kubebuilder:validation:XValidation:rule="!self.spec.?forProvider.?arch.hasValue() || self.spec.forProvider.arch == oldSelf.spec.?forProvider.?arch.orValue('unset') || self.spec.forProvider.arch == oldSelf.?status.?atProvider.?arch.orValue(oldSelf.spec.?forProvider.?arch.orValue(self.spec.forProvider.arch))",message="arch is immutable: create a new Domain for another architecture"

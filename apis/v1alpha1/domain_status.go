@@ -34,6 +34,10 @@ type DomainObservation struct {
 	// +kubebuilder:validation:MaxLength=253
 	Host string `json:"host,omitempty"`
 
+	// Move is set while the machine moves to another host.
+	// +optional
+	Move *MoveObservation `json:"move,omitempty"`
+
 	// PromisedVolumes have room on that host until the machine is defined. They count toward its quota even while the host is down.
 	// +optional
 	// +listType=atomic

@@ -10,7 +10,9 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/locks"
 	"github.com/providerlibvirt/provider-libvirt/internal/networks"
+	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
+	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
 // Host is the handle of a connected host. Background work may keep it after the reconcile that got it has ended.
@@ -33,6 +35,11 @@ type Host struct {
 	Guests    *guests.Host
 
 	fleet *Fleet
+}
+
+// Volumes is the host's storage for work that wakes no resource. Afresh means no older than this call.
+func (h Host) Volumes(o owner.Owner) storage.View {
+	return h.Storage.View(o, time.Now(), func(wake.Topic) {})
 }
 
 // hostOf gives the host of a config's connection, and makes its caches on first use.

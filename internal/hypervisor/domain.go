@@ -167,15 +167,6 @@ func (c *Conn) UndefineDomain(ctx context.Context, d Domain) error {
 	return c.undefineDomain(ctx, d, libvirt.DomainUndefineNvram)
 }
 
-// UndefineMigratedDomain is UndefineDomain for one that runs on another host. Its NVRAM and TPM state stay, as the hosts may share them.
-func (c *Conn) UndefineMigratedDomain(ctx context.Context, d Domain) error {
-	const keepsTPMSince = 8_009_000
-	if c.facts.LibvirtVersion < keepsTPMSince {
-		return c.undefineDomain(ctx, d, libvirt.DomainUndefineKeepNvram)
-	}
-	return c.undefineDomain(ctx, d, libvirt.DomainUndefineKeepNvram|libvirt.DomainUndefineKeepTpm)
-}
-
 func (c *Conn) undefineDomain(ctx context.Context, d Domain, flags libvirt.DomainUndefineFlagsValues) error {
 	flags |= libvirt.DomainUndefineManagedSave | libvirt.DomainUndefineSnapshotsMetadata | libvirt.DomainUndefineCheckpointsMetadata
 	return mutate(ctx, c, "DomainUndefineFlags", func(l *libvirt.Libvirt) error { return l.DomainUndefineFlags(d.handle, flags) })

@@ -77,14 +77,18 @@ func (c *Conn) VolumesIn(ctx context.Context, pool string) ([]VolumeID, error) {
 	return c.listVolumes(ctx, handle)
 }
 
-// StartTransientPool shows the files of a folder as a pool, until that is stopped.
-func (c *Conn) StartTransientPool(ctx context.Context, name, folder string) error {
+// StartTransientPool shows the files of a folder as a pool, until that is stopped. With create it makes a folder that is missing.
+func (c *Conn) StartTransientPool(ctx context.Context, name, folder string, create bool) error {
 	xml, err := (&libvirtxml.StoragePool{Type: "dir", Name: name, Target: &libvirtxml.StoragePoolTarget{Path: folder}}).Marshal()
 	if err != nil {
 		return fmt.Errorf("render a pool for %s: %w", folder, err)
 	}
+	var flags libvirt.StoragePoolCreateFlags
+	if create {
+		flags = libvirt.StoragePoolCreateWithBuild
+	}
 	return mutatePoolSlowly(ctx, c, name, "StoragePoolCreateXML", func(l *libvirt.Libvirt) error {
-		_, err := l.StoragePoolCreateXML(xml, 0)
+		_, err := l.StoragePoolCreateXML(xml, flags)
 		return err
 	})
 }

@@ -77,6 +77,15 @@ type Interface struct {
 	Live            bool
 }
 
+// Describe says what a domain uses, from its XML. The live XML is empty while it is off.
+func Describe(definedXML, liveXML string) (*Domain, error) {
+	d := &Domain{}
+	if err := d.add(definedXML, false); err != nil || liveXML == "" {
+		return d, err
+	}
+	return d, d.add(liveXML, true)
+}
+
 // add reads with a tree library, since libvirtxml fails on values that it does not know.
 func (d *Domain) add(text string, live bool) error {
 	document := etree.NewDocument()

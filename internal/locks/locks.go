@@ -36,6 +36,11 @@ type Scope struct {
 	host  string
 }
 
+// Object names the lock that a resource holds on its object throughout a pass.
+func Object(kind, name string) string {
+	return "object/" + kind + "/" + name
+}
+
 // On gives the locks of the host with that key.
 func (ls *Table) On(host string) Scope {
 	return Scope{table: ls, host: host}

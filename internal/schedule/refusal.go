@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,7 @@ const (
 	CausePin       = "is not placement.host"
 	CauseDisks     = "does not have the machine's disks"
 	CauseName      = "has another domain of that name"
+	CauseOwnHost   = "has the machine now"
 	CauseLacks     = "lacks"
 )
 
@@ -64,6 +66,31 @@ type Cause struct {
 type Refusal struct {
 	Quota []Excess
 	Hosts []Cause
+}
+
+// remedies are for the causes that keep a machine from moving.
+var remedies = []struct{ cause, remedy string }{
+	{CauseMemory, "make room, or raise allocatable or overcommit"},
+	{CauseVCPUs, "make room, or raise allocatable or overcommit"},
+	{CauseStorage, "make room, or raise overcommit"},
+	{CauseSpreadGroup, "add a host, or drop spreadGroup"},
+	{CauseSelector, "label it, or change the selector"},
+	{CauseCordoned, "unset its maintenance"},
+	{CauseNamespace, "add that to its allowedNamespaces"},
+	{CauseName, "remove that one"},
+}
+
+// WithRemedies gives a refusal whose causes say what to do about them.
+func (r *Refusal) WithRemedies() *Refusal {
+	explained := &Refusal{Quota: r.Quota, Hosts: slices.Clone(r.Hosts)}
+	for i, cause := range r.Hosts {
+		for _, known := range remedies {
+			if cause.Why == known.cause || strings.HasPrefix(cause.Why, known.cause+" in pool ") {
+				explained.Hosts[i].Why += " (" + known.remedy + ")"
+			}
+		}
+	}
+	return explained
 }
 
 // String lists the limits, or the causes. Hosts that have the same cause are named together.

@@ -28,6 +28,8 @@ func plus(a, b int64) int64 {
 type Machine struct {
 	Tenant, SpreadGroup string
 	Size
+	// Arriving is true for a machine that is moving here. It takes room, and counts toward its quota where it still is.
+	Arriving bool
 }
 
 // Pool is the bytes that a pool may give out, and those that its volumes have been given.
@@ -89,10 +91,12 @@ func (h *Host) tally(tenant, spreadGroup string, used *Usage) (s standing) {
 	for i := range h.Machines {
 		m := &h.Machines[i]
 		s.committed.add(m.Size)
-		if m.Tenant == tenant {
+		if m.Tenant != tenant {
+			continue
+		}
+		if s.spreadTaken = s.spreadTaken || spreadGroup != "" && m.SpreadGroup == spreadGroup; !m.Arriving {
 			used.Machines++
 			used.add(m.Size)
-			s.spreadTaken = s.spreadTaken || spreadGroup != "" && m.SpreadGroup == spreadGroup
 		}
 	}
 	return s

@@ -10,6 +10,9 @@ import (
 
 // CheckCurrent waits while a volume no longer has its disk's latest data, because an administrator has moved the disk.
 func (v View) CheckCurrent(ctx context.Context, field string, vol Volume) error {
+	if err := vol.checkStaying(field); err != nil {
+		return err
+	}
 	move, err := LookUpMove(ctx, v.Conn, vol.Facts.Path)
 	if move != nil {
 		return notready.Waiting("%s: the disk in volume %s was moved on the host, and its latest data is in %s; use that, or undo the move as its Domain's condition %s says",
@@ -21,6 +24,9 @@ func (v View) CheckCurrent(ctx context.Context, field string, vol Volume) error 
 // CheckWritable says whether a guest may be given a volume to write to: not if it is a base, nor while a guest on another host writes to it.
 // What cannot be asked does not hold the guest up, since one sick pool or host would then stop all others.
 func (v View) CheckWritable(ctx context.Context, field string, vol Volume) error {
+	if err := vol.checkStaying(field); err != nil {
+		return err
+	}
 	shared, err := v.IsShared(ctx, vol.ID.Pool)
 	if err != nil {
 		return err

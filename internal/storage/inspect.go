@@ -195,7 +195,7 @@ func (vol Volume) Settled(spec v1alpha1.VolumeParameters) RecordState {
 		Format: facts.Format, Backing: facts.BackingPath, Capacity: storagexml.Capacity(spec), Size: facts.Capacity,
 	}
 	if vol.State == Complete {
-		want.Length, want.Wipe = vol.Record.State.Length, vol.Record.State.Wipe
+		want.Length, want.Wipe, want.Passage = vol.Record.State.Length, vol.Record.State.Wipe, vol.Record.State.Passage
 	}
 	// Any other volume may be written to, and then no longer has the content of its copies.
 	if vol.State == Complete && spec.Replicated {

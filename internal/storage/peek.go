@@ -36,22 +36,34 @@ func (v View) peek(ctx context.Context, folder string, wanted func(file string) 
 	return nil, err
 }
 
-func (v View) peekInto(ctx context.Context, folder string, wanted func(file string) bool) (map[string]storagexml.Facts, error) {
+// openFolder shows a folder as a transient pool, until end. With create it makes a folder that is missing.
+func (v View) openFolder(ctx context.Context, folder string, create bool) (pool string, end func(), err error) {
 	name := peekPrefix + drift.Digest(folder)
 	unlock, err := v.Locks.Lock(ctx, PoolLock(name))
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	defer unlock()
 	// libvirt refuses a second pool on a folder, unless the path is spelt differently.
-	err = v.Conn.StartTransientPool(ctx, name, folder+"/.")
+	err = v.Conn.StartTransientPool(ctx, name, folder+"/.", create)
 	if hypervisor.IsRefused(err) && v.endPeek(ctx, name) {
-		err = v.Conn.StartTransientPool(ctx, name, folder+"/.")
+		err = v.Conn.StartTransientPool(ctx, name, folder+"/.", create)
 	}
+	if err != nil {
+		unlock()
+		return "", nil, err
+	}
+	return name, func() {
+		v.endPeek(context.WithoutCancel(ctx), name)
+		unlock()
+	}, nil
+}
+
+func (v View) peekInto(ctx context.Context, folder string, wanted func(file string) bool) (map[string]storagexml.Facts, error) {
+	name, end, err := v.openFolder(ctx, folder, false)
 	if err != nil {
 		return nil, err
 	}
-	defer v.endPeek(context.WithoutCancel(ctx), name)
+	defer end()
 
 	listed, err := v.Conn.VolumesIn(ctx, name)
 	if err != nil {

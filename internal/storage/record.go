@@ -47,6 +47,8 @@ type RecordState struct {
 	Staging Staging `json:"staging,omitzero"`
 	// ContentID is made up when a replicated volume is first filled, and its copies on other hosts get the same.
 	ContentID string `json:"contentID,omitempty"`
+	// Passage is set while the volume goes to another host with its machine.
+	Passage Passage `json:"passage,omitzero"`
 }
 
 // Record is a volume's owner, and what is remembered of it.

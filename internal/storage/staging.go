@@ -86,7 +86,7 @@ func (v View) inStagingPool(ctx context.Context, pool string, work func() error)
 	defer unlock()
 	ctx = context.WithoutCancel(ctx)
 	if _, err = v.Conn.Pool(ctx, pool); hypervisor.IsNotFound(err) {
-		if err = v.Conn.StartTransientPool(ctx, pool, ownStagingPath); hypervisor.IsRefused(err) {
+		if err = v.Conn.StartTransientPool(ctx, pool, ownStagingPath, false); hypervisor.IsRefused(err) {
 			return fmt.Errorf("an image is converted in a pool of files, and the host has none, nor a usable %s (%w); create a dir Pool, or that folder", ownStagingFolder, err)
 		}
 	}

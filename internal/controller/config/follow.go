@@ -11,6 +11,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
@@ -88,6 +89,10 @@ func (f follower) OnUpdate(before, after any) {
 	now, _ := after.(lifecycle.Resource)
 	if was.GetUID() != now.GetUID() || meta.WasDeleted(was) != meta.WasDeleted(now) {
 		f.announce(released, was)
+	}
+	if domain, ok := now.(*v1alpha1.Domain); ok {
+		earlier, _ := was.(*v1alpha1.Domain)
+		f.announceDrain(earlier, domain)
 	}
 	had, has := placesOf(was), placesOf(now)
 	if slices.Equal(had, has) {

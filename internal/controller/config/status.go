@@ -52,6 +52,11 @@ func (r *reconciler) updateStatus(ctx context.Context, c hosts.Config, t *tracke
 	if c.Status.Users, err = r.users.count(ctx, c.Name()); err != nil {
 		return err
 	}
+	if config, ok := c.Object.(*v1alpha1.ClusterProviderConfig); ok {
+		if err := r.updateDrain(ctx, config, t.waiter); err != nil {
+			return err
+		}
+	}
 
 	if equality.Semantic.DeepEqual(before, c.Status) {
 		return nil

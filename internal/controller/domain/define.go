@@ -3,6 +3,7 @@ package domain
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,6 +19,11 @@ import (
 func (e *external) nextState() state {
 	next := e.comparison.state
 	next.Interfaces = e.inputs.interfaces.State
+	if e.machine != nil && !maps.Equal(next.Disks, e.state.Disks) {
+		next.Kept = e.state.keptAfter(next.Disks, e.machine.observed.Disks)
+	} else {
+		next.Kept = e.state.Kept
+	}
 	if next.RestartToken = e.spec.RestartToken; next.RestartToken == "" {
 		next.RestartToken = e.state.RestartToken
 	}

@@ -76,7 +76,8 @@ func (e *external) Delete(ctx context.Context) error {
 		return err
 	}
 	if departure != nil || e.machine.activity == hypervisor.OffByMigration {
-		return hypervisor.IgnoreNotFound(e.Conn.UndefineMigratedDomain(ctx, e.machine.handle))
+		// It runs on another host, which may share its NVRAM and TPM state with this one.
+		return hypervisor.IgnoreNotFound(e.Conn.UndefineDomainKeeping(ctx, e.machine.handle, true, true))
 	}
 	// The generated volumes follow once Observe has seen that no guest is left on them.
 	return hypervisor.IgnoreNotFound(e.Conn.UndefineDomain(ctx, e.machine.handle))

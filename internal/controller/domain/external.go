@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/placement"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/move"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
 )
@@ -19,9 +21,14 @@ import (
 // external is one pass over a Domain. Observe fills it in, and Create, Update or Delete acts on that.
 type external struct {
 	*lifecycle.Session
-	cr   *v1alpha1.Domain
-	spec *v1alpha1.DomainParameters
-	memo *memo
+	cr    *v1alpha1.Domain
+	spec  *v1alpha1.DomainParameters
+	memo  *memo
+	mover *move.Mover
+
+	// destination is that of a move that is to begin, and keepRoom takes over the room that it was promised.
+	destination placement.Destination
+	keepRoom    func() bool
 
 	// machine is nil if the host has no such domain.
 	machine  *machine
@@ -42,6 +49,9 @@ type external struct {
 
 // Observe reads the machine, compares it with the spec, and plans the next step.
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
+	if seen, held, err := e.observeMove(ctx); held {
+		return seen, err
+	}
 	e.failedToStart = e.cr.GetCondition(xpv2.TypeReady).Reason == v1alpha1.ReasonStartFailed
 	// A start that hangs is ended by stopping the domain.
 	if err := e.finishStart(ctx); err != nil && !e.Deleting() && e.spec.PowerState != v1alpha1.PowerStopped {
@@ -54,6 +64,9 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return e.observeDeletion(ctx)
 	}
 	e.memo.released = false
+	if err := e.followMoved(ctx); err != nil {
+		return lifecycle.Observation{}, err
+	}
 	if m := e.machine; m != nil && m.handle.Name() != e.Name {
 		return lifecycle.Observation{Exists: true}, notready.Invalid("domain %q was renamed to %q on the host; while it is off, run virsh domrename %[2]s %[1]s, or delete this resource, which deletes the domain",
 			e.Name, m.handle.Name())
@@ -79,6 +92,9 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 		e.step = e.planIOError()
 	}
 	if err := e.plan(ctx); err != nil {
+		if notready.Of(err) != nil && !hypervisor.IsUnreachable(err) {
+			err = cmp.Or(e.planMove(ctx, false, err), err)
+		}
 		return e.observeBlocked(observation, err)
 	}
 	if dropped := e.comparison.dropped.Message; dropped != "" {
@@ -91,8 +107,10 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 	if retryAt := e.comparison.live.RetryAt; !retryAt.IsZero() {
 		e.WakeAfter(time.Until(retryAt))
 	}
-	observation.UpToDate = e.step == none && !e.needsSaving() && !e.needsChanging()
-	return observation, nil
+	settled := e.step == none && !e.needsSaving() && !e.needsChanging()
+	err := e.planMove(ctx, settled, nil)
+	observation.UpToDate = settled && e.destination.Plan == nil
+	return observation, err
 }
 
 func (e *external) discover(ctx context.Context) nic.Report {
@@ -180,6 +198,10 @@ func (e *external) Create(ctx context.Context) error {
 
 // Update writes the definition first. Everything else is planned against what libvirt then holds.
 func (e *external) Update(ctx context.Context) error {
+	if e.destination.Plan != nil {
+		e.startMove()
+		return nil
+	}
 	if e.presence != here {
 		return e.saveDeparture(ctx)
 	}

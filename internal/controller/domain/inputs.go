@@ -11,6 +11,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
+	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
@@ -23,6 +24,8 @@ type inputs struct {
 	firstBoot  *firstboot.Plan
 	// volumes are by disk name.
 	volumes map[string]*storage.Disk
+	// resources are the Volumes that the spec refers to.
+	resources map[hypervisor.VolumeID]*v1alpha1.Volume
 	// absent are the volumes that cannot be located, and are not needed while their data is elsewhere.
 	absent []absentVolume
 }
@@ -33,7 +36,7 @@ type absentVolume struct {
 }
 
 func (e *external) resolve(ctx context.Context) (*inputs, error) {
-	in := &inputs{volumes: map[string]*storage.Disk{}, render: domainxml.Input{
+	in := &inputs{volumes: map[string]*storage.Disk{}, resources: map[hypervisor.VolumeID]*v1alpha1.Volume{}, render: domainxml.Input{
 		Name: e.Name, UUID: e.uuid(), LibvirtVersion: uint64(e.Conn.Facts().LibvirtVersion), Starting: e.step == start,
 		Spec: e.spec, Adopted: e.state.Adopted, Slots: e.slots(), Volumes: map[string]domainxml.Volume{},
 	}}
@@ -75,7 +78,7 @@ func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []strin
 		if !hasVolume(disk) {
 			continue
 		}
-		found, err := e.locate(ctx, disk)
+		found, err := e.locate(ctx, in, disk)
 		if from, moved := e.state.MovedVolumes[volumeDigest(disk)]; moved && notready.Is(err, v1alpha1.ReasonWaitingForDependency) {
 			in.render.Volumes[disk.Name] = domainxml.Volume{Source: fileSource(from)}
 			in.absent = append(in.absent, absentVolume{from, err})
@@ -93,12 +96,13 @@ func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []strin
 	return pools, nil
 }
 
-func (e *external) locate(ctx context.Context, disk v1alpha1.Disk) (*storage.Disk, error) {
+func (e *external) locate(ctx context.Context, in *inputs, disk v1alpha1.Disk) (*storage.Disk, error) {
 	field := fmt.Sprintf("disks[%s].volume", disk.Name)
 	volume, resource, err := e.ResolveVolume(ctx, field, originOf(disk))
 	if err != nil {
 		return nil, err
 	}
+	in.resources[volume.ID] = resource
 	return e.Volumes().Disk(ctx, field, e.Name, volume, resource)
 }
 

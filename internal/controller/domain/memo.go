@@ -35,6 +35,9 @@ type memo struct {
 	resumedAt time.Time
 	// noDeparture is true once the host is known to have no record of one.
 	noDeparture bool
+	// noMove is true once the host is known to have no record of a move. moves are those that have failed.
+	noMove bool
+	moves  moveAttempts
 	// accountedFor is true once the machine is known not to have left the host before this connection was made.
 	accountedFor bool
 	// released is true once a deletion has removed the reservations that the domain's record names.

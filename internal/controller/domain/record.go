@@ -2,9 +2,11 @@ package domain
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/beevik/etree"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -24,6 +26,8 @@ type state struct {
 	// Moves are the disks that were moved on the host, and MovedVolumes is what movedVolumes says of them.
 	Moves        domainxml.Moves   `json:"moves,omitempty"`
 	MovedVolumes map[string]string `json:"movedVolumes,omitempty"`
+	// Kept are the sources of the last disks that the spec has given up. Those that still exist go along when the machine moves.
+	Kept []string `json:"kept,omitempty"`
 	// RestartToken is the last one that was acted on.
 	RestartToken string `json:"restartToken,omitempty"`
 	// Restarting has an adopted domain started again, although its spec names no power state.
@@ -37,8 +41,23 @@ type record = owner.Record[state]
 func (s *state) equal(other *state) bool {
 	return s.Adopted == other.Adopted && s.Hardware == other.Hardware && s.Baseline.Equal(other.Baseline) &&
 		maps.Equal(s.Disks, other.Disks) && s.Interfaces.Equal(other.Interfaces) &&
-		maps.Equal(s.Moves, other.Moves) && maps.Equal(s.MovedVolumes, other.MovedVolumes) &&
+		maps.Equal(s.Moves, other.Moves) && maps.Equal(s.MovedVolumes, other.MovedVolumes) && slices.Equal(s.Kept, other.Kept) &&
 		s.RestartToken == other.RestartToken && s.Restarting == other.Restarting && s.Placement == other.Placement
+}
+
+// keptAfter gives Kept for a machine that has these disks, and whose spec is to have those slots.
+func (s *state) keptAfter(slots map[string]domainxml.Slot, disks []v1alpha1.DiskObservation) []string {
+	const maxKept = 32
+	declares := func(slots map[string]domainxml.Slot, source string) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(slots)), func(slot domainxml.Slot) bool { return slot.Is(source) })
+	}
+	kept := slices.DeleteFunc(slices.Clone(s.Kept), func(source string) bool { return declares(slots, source) })
+	for _, disk := range disks {
+		if disk.Source != "" && declares(s.Disks, disk.Source) && !declares(slots, disk.Source) && !slices.Contains(kept, disk.Source) {
+			kept = append(kept, disk.Source)
+		}
+	}
+	return kept[max(0, len(kept)-maxKept):]
 }
 
 func recordMetadata(r *record) (hypervisor.Metadata, error) {

@@ -34,7 +34,8 @@ type Resource interface {
 // The provider can be killed between any two calls to libvirt. So each method must leave the host in a state from which
 // the next Observe can tell what remains to be done.
 type External interface {
-	// Observe reads the object and fills in status.atProvider. It must not change the host. If the object or its record
+	// Observe reads the object and fills in status.atProvider. It must not change the host, except that it may go on with a job that
+	// an earlier Update began. If the object or its record
 	// exists, it must call Session.Judge and return Judge's error. It must report an object as absent only when libvirt says so.
 	// For a deleting resource it must not follow references or read Secrets, since those may be gone already.
 	Observe(ctx context.Context) (Observation, error)

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,6 +22,21 @@ func soleHost(r Resource) string {
 		return ""
 	}
 	return r.GetHost()
+}
+
+// errRebound has the pass observe again, on the resource's new host.
+var errRebound = errors.New("the object has moved to another host")
+
+// Rebind makes another host that of the resource, whose object has moved there.
+func (s *Session) Rebind(host hosts.Host) {
+	s.resource.SetHost(host.Config)
+	s.resource.GetBinding().Identity = new(host.Identity(s.Name))
+}
+
+// ObserveOn is Rebind for an Observe, which must return the result. It is then called again for that host.
+func (s *Session) ObserveOn(host hosts.Host) error {
+	s.Rebind(host)
+	return errRebound
 }
 
 // gathers says whether the pass works on no host, and sums up the resource's replicas.

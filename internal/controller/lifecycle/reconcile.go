@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -17,6 +18,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/locks"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
@@ -220,12 +222,16 @@ func (p *pass) observe(ctx context.Context) (seen Observation, err error) {
 		return seen, err
 	}
 	p.WakeOnObject(p.Owner.Kind, p.Name)
-	unlock, err := p.Locks.Lock(ctx, "object/"+p.Owner.Kind+"/"+p.Name)
+	unlock, err := p.Locks.Lock(ctx, locks.Object(p.Owner.Kind, p.Name))
 	if err != nil {
 		return seen, err
 	}
 	p.unlock, p.external = unlock, p.reconciler.newExternal(p.Session)
-	seen, err = p.external.Observe(ctx)
+	if seen, err = p.external.Observe(ctx); errors.Is(err, errRebound) {
+		p.unlock()
+		p.unlock, p.external, p.ours = func() {}, nil, false
+		return p.observe(ctx)
+	}
 	if moved := p.checkHost(); moved != nil && !p.ours {
 		return Observation{}, moved
 	}

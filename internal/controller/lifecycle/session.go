@@ -99,6 +99,15 @@ func (s *Session) SetReady(state *notready.State) {
 	s.ready = state
 }
 
+// KeepReady is for a pass that does not look at the spec. The resource stays Ready if it was so for its present generation,
+// or if that is the generation that the caller knows to be in effect. Otherwise it waits, with the message.
+func (s *Session) KeepReady(inEffect int64, waiting string) {
+	was, generation := s.resource.GetCondition(xpv2.TypeReady), s.resource.GetGeneration()
+	if was.Reason != xpv2.ReasonAvailable || was.ObservedGeneration != generation && inEffect != generation {
+		s.SetReady(notready.Because(v1alpha1.ReasonWaitingForDependency, "%s", waiting))
+	}
+}
+
 // SetCondition sets a condition other than Ready and Synced.
 func (s *Session) SetCondition(condition xpv2.Condition) {
 	setCondition(s.resource, condition)

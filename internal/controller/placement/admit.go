@@ -22,9 +22,6 @@ func AdmitDomain(ctx context.Context, s *lifecycle.Session, d *v1alpha1.Domain) 
 	if s.Group == nil || !s.Allows(xpv2.ManagementActionUpdate) {
 		return nil
 	}
-	if pin := placementOf(d).Host; pin != "" && string(pin) != s.Config {
-		s.SetReady(notready.Because(v1alpha1.ReasonInvalid, "the machine is on %s and stays there, but placement.host is %s; set that to %[1]s, or drop it", s.Config, pin))
-	}
 	want, outcome := ledger.MachineShare(d, s.Config), "the machine cannot grow, and stays as it is"
 	refusal, err := admit(ctx, s, d, want, hypervisor.KindDomain)
 	if refusal == nil {

@@ -27,6 +27,11 @@ import (
 // A new host is written to status before anything is made there. So a provider that is killed at any moment
 // knows afterwards where the machine may be, even if that host is down by then.
 func Domain(ctx context.Context, session *lifecycle.Session, d *v1alpha1.Domain) (string, error) {
+	if d.Status.Identity != nil && wasCutOff(d) {
+		if err := followDomain(ctx, session, d); err != nil {
+			return "", err
+		}
+	}
 	host := d.GetHost()
 	if host == "" || d.Status.Identity == nil && !session.Deleting() && !session.Ledger().Promised(d) {
 		s, err := newSearch(ctx, session)
@@ -91,6 +96,9 @@ func (s *search) findDomain(ctx context.Context, d *v1alpha1.Domain) (string, er
 			return domain.Name == s.Name && r.Allows(d.Namespace) && (pin == "" || string(pin) == r.Name)
 		})
 	}
+	if host, err := s.hostDuringMove(ctx, d, found); host != "" || err != nil {
+		return host, err
+	}
 	switch {
 	case len(running) == 1:
 		// A migration by hand can leave a definition behind.
@@ -142,10 +150,7 @@ func (s *search) schedule(ctx context.Context, d *v1alpha1.Domain) error {
 	if err != nil {
 		return err
 	}
-	demand := ledger.Demand{Domain: d, Closed: map[string]string{}, Checked: map[string]bool{}, Selector: map[string]string{}}
-	for key, value := range ptr.Deref(placementOf(d).HostSelector, v1alpha1.HostSelector{}).MatchLabels {
-		demand.Selector[key] = string(value)
-	}
+	demand := demandOf(d)
 	for _, r := range s.survey.Hosts {
 		demand.Closed[r.Name] = s.closedTo(d, r, needs)
 	}
@@ -177,6 +182,14 @@ func (s *search) schedule(ctx context.Context, d *v1alpha1.Domain) error {
 		}
 		demand.Closed[host] = schedule.CauseLacks + " " + lacking.what
 	}
+}
+
+func demandOf(d *v1alpha1.Domain) ledger.Demand {
+	demand := ledger.Demand{Domain: d, Closed: map[string]string{}, Checked: map[string]bool{}, Selector: map[string]string{}}
+	for key, value := range ptr.Deref(placementOf(d).HostSelector, v1alpha1.HostSelector{}).MatchLabels {
+		demand.Selector[key] = string(value)
+	}
+	return demand
 }
 
 // closedTo says why a host is out of the question, as far as that is known without asking it.

@@ -18,7 +18,11 @@ import (
 // Volume is the Placer of a Volume that is not replicated: it is where its record is, and else on the host of the first Domain that uses it.
 func Volume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume) (string, error) {
 	if v.Status.Identity != nil && v.GetHost() != "" {
-		return v.GetHost(), nil
+		var err error
+		if wasCutOff(v) {
+			err = followVolume(ctx, session, v)
+		}
+		return v.GetHost(), err
 	}
 	session.WakeOn(ledger.Offered(v.Namespace, v.Name))
 	s, err := newSearch(ctx, session)

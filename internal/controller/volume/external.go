@@ -51,6 +51,11 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return e.observeJob(job)
 	}
 	id, record, err := e.find(ctx)
+	if err == nil {
+		if seen, held, err := e.observePassage(ctx, id, record); held {
+			return seen, err
+		}
+	}
 	if err != nil || (e.Deleting() && record == nil) {
 		if e.Deleting() {
 			e.jobs.Forget(e.Owner, e.Config)

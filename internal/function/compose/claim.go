@@ -53,6 +53,7 @@ type Settings struct {
 	PowerState   v1alpha1.PowerState `json:"powerState"`
 	RestartToken string              `json:"restartToken,omitempty"`
 	SpreadGroup  string              `json:"spreadGroup,omitempty"`
+	OnMove       v1alpha1.MovePolicy `json:"onMove,omitempty"`
 }
 
 // DataDisk is a disk besides the root disk.

@@ -45,8 +45,8 @@ func (m machine) domain() *Resource[DomainParameters] {
 	if firmware := m.placement.Firmware; firmware != "" {
 		domain.Spec.ForProvider.Firmware = &v1alpha1.Firmware{Type: firmware}
 	}
-	if m.spec.SpreadGroup != "" && m.placement.HostGroup != "" {
-		domain.Spec.ForProvider.Placement = &v1alpha1.Placement{SpreadGroup: m.spec.SpreadGroup}
+	if placement := (v1alpha1.Placement{SpreadGroup: m.spec.SpreadGroup, OnMove: m.spec.OnMove}); placement != (v1alpha1.Placement{}) && m.placement.HostGroup != "" {
+		domain.Spec.ForProvider.Placement = &placement
 	}
 	// An Instance's Domain writes the team's secret itself. A VirtualMachine's gets there through its composite.
 	domain.Spec.WriteConnectionSecretToReference = &xpv2.LocalSecretReference{Name: m.placement.Name}

@@ -20,11 +20,13 @@ const hostMemory = 1 << 30
 type holder struct {
 	*entry
 	Share
+	// arriving is true for the share of a moving machine on its next host. Its tenant is charged for the one that it has.
+	arriving bool
 }
 
 // account joins the hosts' readings with the entries. An object that is in both counts once, with the larger size.
 // Of the resources in asking, only what is on the hosts counts, since they are about to ask for the rest.
-func account(group *v1alpha1.HostGroup, readings []*Reading, entries map[key]*entry, asking []key) []schedule.Host {
+func account(group *v1alpha1.HostGroup, readings []*Reading, entries map[key]*entry, arrivals map[key]*arrival, asking []key) []schedule.Host {
 	machines, disks := map[string][]holder{}, map[string][]holder{}
 	for k, e := range entries {
 		h := holder{entry: e, Share: e.share()}
@@ -37,6 +39,13 @@ func account(group *v1alpha1.HostGroup, readings []*Reading, entries map[key]*en
 			disks[h.Host] = append(disks[h.Host], h)
 		}
 	}
+	for k, a := range arrivals {
+		// Once status shows the new host, the entries count.
+		if e := entries[k]; e != nil && e.stored.Host != a.machine.Host {
+			machines[a.machine.Host] = append(machines[a.machine.Host], a.machine)
+			disks[a.machine.Host] = append(disks[a.machine.Host], a.disks...)
+		}
+	}
 	accounts := make([]schedule.Host, len(readings))
 	for i, r := range readings {
 		a := schedule.Host{Name: r.Name, Pools: map[string]schedule.Pool{}, Storage: map[string]int64{}}
@@ -45,7 +54,7 @@ func account(group *v1alpha1.HostGroup, readings []*Reading, entries map[key]*en
 		}
 		a.Machines = machinesOn(group.Name, r, machines[r.Name], entries)
 		for _, disk := range disks[r.Name] {
-			if disk.group == group.Name {
+			if disk.group == group.Name && !disk.arriving {
 				a.Storage[disk.tenant] += max(disk.Bytes, r.capacityOf(disk.Pool, disk.name))
 			}
 		}
@@ -67,7 +76,7 @@ func machinesOn(group string, r *Reading, holders []holder, entries map[key]*ent
 		machines = append(machines, recordedMachine(group, r.Host.OwnerID, d, entries))
 	}
 	for _, h := range holders {
-		m := schedule.Machine{Size: h.Size, SpreadGroup: h.SpreadGroup}
+		m := schedule.Machine{Size: h.Size, SpreadGroup: h.SpreadGroup, Arriving: h.arriving}
 		if h.group == group {
 			m.Tenant = h.tenant
 		}

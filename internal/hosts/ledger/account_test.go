@@ -65,7 +65,7 @@ func TestEachMachineCountsOnce(t *testing.T) {
 		if tc.asking {
 			asking = []key{web}
 		}
-		if got := account(rack(), []*Reading{reading}, entries, asking)[0].Machines; !slices.Equal(got, tc.want) {
+		if got := account(rack(), []*Reading{reading}, entries, nil, asking)[0].Machines; !slices.Equal(got, tc.want) {
 			t.Errorf("%s: got %+v, want %+v", name, got, tc.want)
 		}
 	}
@@ -91,7 +91,7 @@ func TestAPoolCountsItsVolumesAndWhatIsPromised(t *testing.T) {
 	} {
 		tc.read.Volumes = volumes
 		reading := &Reading{Member: hosts.Member{Name: "kvm"}, pools: map[string]storage.Commitment{"disks": tc.read}}
-		got := account(rack(), []*Reading{reading}, entries, nil)[0]
+		got := account(rack(), []*Reading{reading}, entries, nil, nil)[0]
 		if got.Pools["disks"] != tc.want || got.Storage["a"] != 42 {
 			t.Errorf("%s: the pool is %+v, want %+v, and the tenant has %d bytes", name, got.Pools["disks"], tc.want, got.Storage["a"])
 		}

@@ -46,6 +46,8 @@ type Ledger struct {
 	entries map[key]*entry
 	// images are the replicated Volumes, which have no entry.
 	images map[key]*v1alpha1.Volume
+	// arrivals have the room that moving machines are promised on their next hosts.
+	arrivals map[key]*arrival
 }
 
 // New makes a ledger. It reads the cluster when it is first asked.
@@ -53,6 +55,7 @@ func New(informers cache.Cache, fleet *hosts.Fleet) *Ledger {
 	return &Ledger{
 		cache: informers, fleet: fleet,
 		followed: map[string]toolscache.ResourceEventHandlerRegistration{}, entries: map[key]*entry{}, images: map[key]*v1alpha1.Volume{},
+		arrivals: map[key]*arrival{},
 	}
 }
 

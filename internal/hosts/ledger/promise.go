@@ -60,7 +60,7 @@ func (s *Survey) Place(ctx context.Context, d Demand) (string, *schedule.Refusal
 		}
 	}
 
-	accounts := account(s.Group.HostGroup, s.Hosts, l.entries, asking)
+	accounts := account(s.Group.HostGroup, s.Hosts, l.entries, l.arrivals, asking)
 	namesakes := l.hostsOfNamesakes(k)
 	for i := range accounts {
 		a := &accounts[i]
@@ -96,6 +96,11 @@ func (l *Ledger) hostsOfNamesakes(machine key) (hosts []string) {
 	for k, e := range l.entries {
 		if e.name == name && k.kind == machine.kind && k != machine {
 			hosts = append(hosts, e.share().Host)
+		}
+	}
+	for k, a := range l.arrivals {
+		if a.machine.name == name && k != machine {
+			hosts = append(hosts, a.machine.Host)
 		}
 	}
 	return hosts
@@ -268,7 +273,7 @@ func (l *Ledger) admit(ctx context.Context, s *Survey, r Resource, want Share) (
 		if s == nil {
 			return false, nil, nil
 		}
-		accounts := account(s.Group.HostGroup, s.Hosts, l.entries, []key{k})
+		accounts := account(s.Group.HostGroup, s.Hosts, l.entries, l.arrivals, []key{k})
 		if refusal := schedule.Grow(accounts, want.Host, s.growth(k, e, want)); refusal != nil {
 			return true, refusal, nil
 		}

@@ -11,7 +11,6 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/schedule"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
-	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
 // Patience is how long a decision waits for one host. A slower host counts as down, so that it holds up only what is on it.
@@ -66,7 +65,7 @@ func (l *Ledger) Survey(ctx context.Context, group hosts.Group) (*Survey, error)
 }
 
 func (r *Reading) volumes() storage.View {
-	return r.Host.Storage.View(owner.Owner{ID: r.Host.OwnerID}, time.Now(), func(wake.Topic) {})
+	return r.Host.Volumes(owner.Owner{ID: r.Host.OwnerID})
 }
 
 // Host finds a host's reading, or gives nil.
@@ -97,5 +96,5 @@ func (s *Survey) ReadPool(ctx context.Context, r *Reading, pool string) error {
 func (s *Survey) Account() []schedule.Host {
 	s.ledger.mu.Lock()
 	defer s.ledger.mu.Unlock()
-	return account(s.Group.HostGroup, s.Hosts, s.ledger.entries, nil)
+	return account(s.Group.HostGroup, s.Hosts, s.ledger.entries, s.ledger.arrivals, nil)
 }

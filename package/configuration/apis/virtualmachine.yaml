@@ -75,6 +75,7 @@ spec:
                 (has(self.spec.address) ? self.spec.address : '') == self.status.applied.?address.orValue('') &&
                 (has(self.spec.restartToken) ? self.spec.restartToken : '') == self.status.applied.?restartToken.orValue('') &&
                 (has(self.spec.spreadGroup) ? self.spec.spreadGroup : '') == self.status.applied.?spreadGroup.orValue('') &&
+                (has(self.spec.onMove) ? self.spec.onMove : '') == self.status.applied.?onMove.orValue('') &&
                 has(self.spec.diskSize) == has(self.status.applied.diskSize) &&
                 (!has(self.spec.diskSize) || self.spec.diskSize == self.status.applied.diskSize) &&
                 (has(self.spec.dataDisks) ? size(self.spec.dataDisks) : 0) == size(self.status.applied.?dataDisks.orValue([])) &&
@@ -201,6 +202,12 @@ spec:
                     The location must be a group of hosts. A machine that has a host is not moved.
                   maxLength: 63
                   x-kubernetes-validations: [*printable]
+                onMove:
+                  type: string
+                  description: >-
+                    What happens when the machine's host is drained. Live, the default, moves it only if the guest can keep running or is off.
+                    LiveOrRestart also shuts it down, moves it and starts it. Never leaves it where it is. Only a machine on a group of hosts moves.
+                  enum: [Live, LiveOrRestart, Never]
             status:
               type: object
               description: The machine as it is. The condition MachineReady says why it is not Ready.
@@ -265,6 +272,7 @@ spec:
                     address: {type: string, maxLength: 45, description: *asSpec}
                     powerState: {type: string, maxLength: 7, description: *asSpec}
                     spreadGroup: {type: string, maxLength: 63, description: *asSpec}
+                    onMove: {type: string, maxLength: 13, description: *asSpec}
                     restartToken: {type: string, maxLength: 63, description: The token of the last restart that is complete.}
 ---
 apiVersion: apiextensions.crossplane.io/v1

@@ -40,6 +40,9 @@ spec:
     - jsonPath: .spec.maintenance
       name: MAINTENANCE
       type: string
+    - jsonPath: .status.drain.remaining
+      name: REMAINING
+      type: integer
     - jsonPath: .status.unclaimedCount
       name: UNCLAIMED
       type: integer
@@ -159,10 +162,72 @@ spec:
                   rule: self.matches('^ssh://([^/?#@:[:space:]]+@)?[^/?#@[:space:]]+/?$')
               maintenance:
                 description: Maintenance is Cordon, which keeps HostGroups from placing
-                  new machines here.
+                  new machines here, or Drain, which also moves machines away.
                 enum:
                 - Cordon
+                - Drain
                 type: string
+              migration:
+                description: Migration says how machines move to and from this host.
+                properties:
+                  address:
+                    description: Address is where other hosts send running guests
+                      to this one, on TCP ports from 49152. Without it, none moves
+                      here live.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write an IP address or a host name by which the other
+                        hosts reach this one, without a scheme or a port
+                      rule: 'isIP(self) ? !ip(self).isUnspecified() && !ip(self).isLoopback()
+                        : self.matches(''^[A-Za-z0-9]([-A-Za-z0-9.]*[A-Za-z0-9])?$'')
+                        && !self.matches(''^[0-9.]*$'')'
+                  bytesPerSecond:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: 'BytesPerSecond bounds a live move from this host:
+                      its memory, and each of its disks. The default is no bound.'
+                    maxLength: 32
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: 'a bare number is bytes: write from 1Mi to 1Ti, such
+                        as 500Mi'
+                      rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Mi'))
+                        && !quantity(string(self)).isGreaterThan(quantity('1Ti'))
+                  convergeTimeout:
+                    description: ConvergeTimeout is how long a live move from this
+                      host may go on once it has sent everything once, or sends nothing.
+                      The default is 3m.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration of at least 1s, such as 90s or 10m
+                      rule: self.matches('^([0-9]{1,5}(s|m|h))+$') && duration(self)
+                        >= duration('1s')
+                  maxParallel:
+                    description: MaxParallel is how many machines move to or from
+                      this host at a time. The default is 2.
+                    format: int32
+                    maximum: 32
+                    minimum: 1
+                    type: integer
+                  tls:
+                    description: TLS encrypts every live move to or from this host.
+                      Both hosts then need certificates in /etc/pki/qemu.
+                    type: boolean
+                  tlsName:
+                    description: TLSName is the name in this host's certificate. It
+                      defaults to address if that is a name, and else to the host's
+                      own name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: 'tlsName needs tls: true'
+                  rule: '!has(self.tlsName) || (has(self.tls) && self.tls)'
               ownerID:
                 default: default
                 description: |-
@@ -255,6 +320,44 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drain:
+                description: Drain is kept for a ClusterProviderConfig that is under
+                  maintenance.
+                properties:
+                  blocked:
+                    description: Blocked are those that cannot move.
+                    items:
+                      description: BlockedMachine is a Domain that cannot leave its
+                        host.
+                      properties:
+                        message:
+                          description: Message gives the causes and their remedies.
+                          maxLength: 2048
+                          type: string
+                        name:
+                          description: Name is that of the Domain.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace is that of the Domain.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - namespace
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  remaining:
+                    description: Remaining counts the machines that are on the host,
+                      or are moving to or from it.
+                    format: int64
+                    type: integer
+                required:
+                - remaining
+                type: object
               heldSecret:
                 description: HeldSecret is the credentials Secret on which the config
                   keeps a finalizer, so that its resources can always be deleted.

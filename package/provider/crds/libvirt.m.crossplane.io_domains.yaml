@@ -44,6 +44,14 @@ spec:
       name: RESTART-REQUIRED
       priority: 1
       type: string
+    - jsonPath: .status.conditions[?(@.type=='Moving')].reason
+      name: MOVE
+      priority: 1
+      type: string
+    - jsonPath: .status.atProvider.move.progress
+      name: PROGRESS
+      priority: 1
+      type: string
     - jsonPath: .status.conditions[?(@.type=='Ready')].reason
       name: REASON
       type: string
@@ -1492,7 +1500,7 @@ spec:
                     properties:
                       host:
                         description: Host is the one ClusterProviderConfig that the
-                          machine may be on.
+                          machine may be on. Changing it moves the machine.
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
@@ -1501,7 +1509,7 @@ spec:
                           rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                       hostSelector:
                         description: HostSelector picks hosts by the labels of their
-                          ClusterProviderConfigs, when the machine is placed.
+                          ClusterProviderConfigs, when the machine is placed or moved.
                         properties:
                           matchLabels:
                             additionalProperties:
@@ -1517,6 +1525,14 @@ spec:
                         required:
                         - matchLabels
                         type: object
+                      onMove:
+                        description: 'OnMove is Live (the default: move only if the
+                          guest can keep running, or is off), LiveOrRestart, or Never.'
+                        enum:
+                        - Live
+                        - LiveOrRestart
+                        - Never
+                        type: string
                       spreadGroup:
                         description: 'SpreadGroup keeps machines apart: no two of
                           a tenant''s machines with this value share a host.'
@@ -2029,6 +2045,33 @@ spec:
                       driver in the guest, that is maxMemory.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                  move:
+                    description: Move is set while the machine moves to another host.
+                    properties:
+                      from:
+                        description: From is the config of the host that the machine
+                          leaves.
+                        maxLength: 253
+                        type: string
+                      phase:
+                        description: Phase is Preparing, Stopping, Copying, Switching,
+                          Cleaning or Returning.
+                        maxLength: 32
+                        type: string
+                      progress:
+                        description: Progress is how much has been copied, such as
+                          42%.
+                        maxLength: 8
+                        type: string
+                      to:
+                        description: To is the config of the host that it goes to.
+                        maxLength: 253
+                        type: string
+                    required:
+                    - from
+                    - phase
+                    - to
+                    type: object
                   pendingChanges:
                     description: PendingChanges are the fields in which the machine
                       differs from the spec. Under the Observe policy they are a dry

@@ -200,6 +200,44 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              drain:
+                description: Drain is kept for a ClusterProviderConfig that is under
+                  maintenance.
+                properties:
+                  blocked:
+                    description: Blocked are those that cannot move.
+                    items:
+                      description: BlockedMachine is a Domain that cannot leave its
+                        host.
+                      properties:
+                        message:
+                          description: Message gives the causes and their remedies.
+                          maxLength: 2048
+                          type: string
+                        name:
+                          description: Name is that of the Domain.
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Namespace is that of the Domain.
+                          maxLength: 63
+                          type: string
+                      required:
+                      - message
+                      - name
+                      - namespace
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  remaining:
+                    description: Remaining counts the machines that are on the host,
+                      or are moving to or from it.
+                    format: int64
+                    type: integer
+                required:
+                - remaining
+                type: object
               heldSecret:
                 description: HeldSecret is the credentials Secret on which the config
                   keeps a finalizer, so that its resources can always be deleted.

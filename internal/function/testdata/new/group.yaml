@@ -13,4 +13,5 @@ spec:
   memory: 1Gi
   powerState: Running
   spreadGroup: etcd
+  onMove: LiveOrRestart
   dataDisks: [{name: data, size: 10Gi, reclaimPolicy: Retain}]
