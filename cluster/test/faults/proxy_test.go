@@ -40,6 +40,7 @@ var mutations = map[uint32]string{
 	77: "StoragePoolDefineXML", 78: "StoragePoolCreate", 79: "StoragePoolBuild", 80: "StoragePoolDestroy", 82: "StoragePoolUndefine",
 	90: "StoragePoolSetAutostart", 93: "StorageVolCreateXML", 94: "StorageVolDelete", 125: "StorageVolCreateXMLFrom",
 	208: "StorageVolUpload", 260: "StorageVolResize", 142: "SecretDefineXML", 144: "SecretSetValue", 146: "SecretUndefine",
+	164: "DomainAbortJob", 302: "MigrateBegin", 303: "MigratePrepare", 305: "MigratePerform", 306: "MigrateFinish", 307: "MigrateConfirm",
 }
 
 type header struct {
@@ -136,10 +137,8 @@ func socketClosed(call frame) []byte {
 	return raw
 }
 
-// behindProxy starts a host, and gives an Env whose config leads to it through a proxy.
-func behindProxy(t *testing.T, options harness.HostOptions) (*harness.Env, *proxy) {
+func newProxy(t *testing.T, h *harness.Host) *proxy {
 	t.Helper()
-	h := harness.NewHost(t, options)
 	socket := filepath.Join(harness.Dir(t), "proxy")
 	listener, err := net.Listen("unix", socket)
 	harness.Must(t, err)
@@ -150,8 +149,14 @@ func behindProxy(t *testing.T, options harness.HostOptions) (*harness.Env, *prox
 			go p.serve(client)
 		}
 	}()
+	return p
+}
 
-	e := harness.NewOn(t, h)
+// behindProxy starts a host, and gives an Env whose config leads to it through a proxy.
+func behindProxy(t *testing.T, options harness.HostOptions) (*harness.Env, *proxy) {
+	t.Helper()
+	h := harness.NewHost(t, options)
+	p, e := newProxy(t, h), harness.NewOn(t, h)
 	t.Cleanup(p.cut)
 	config := configOf(e)
 	e.Update(config, func() { config.Spec.URI = p.uri })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
@@ -67,9 +68,11 @@ func TestARefusalGivesEachHostsCause(t *testing.T) {
 	r.edit(kvm1, func(c *v1alpha1.ClusterProviderConfig) { c.Spec.Maintenance = "" })
 	r.waitOn(pinned, kvm1)
 	r.Update(pinned, func() { pinned.Spec.ForProvider.Placement.Host = v1alpha1.HostName(kvm3.Name) })
-	r.WaitReason(pinned, v1alpha1.ReasonInvalid, "the machine is on "+kvm1.Name+" and stays there")
-	r.Update(pinned, func() { pinned.Spec.ForProvider.Placement = nil })
-	r.waitOn(pinned, kvm1)
+	r.WaitOn(pinned, kvm3)
+	r.Update(pinned, func() { pinned.Spec.ForProvider.Placement.Host = "kvm9" })
+	r.WaitCondition(pinned, v1alpha1.TypeMoving, corev1.ConditionFalse, "Blocked", "placement.host is kvm9, which HostGroup")
+	r.Pin(pinned, kvm1)
+	r.WaitOn(pinned, kvm1)
 
 	defineForeign(kvm3, r.Name("odd"), "64")
 	r.edit(kvm1, func(c *v1alpha1.ClusterProviderConfig) { c.Spec.Allocatable.CPUs = new(int64(0)) })

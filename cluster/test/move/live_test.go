@@ -114,7 +114,7 @@ func TestARunningMachineMovesWithItsDisks(t *testing.T) {
 	authority, err := pki.NewAuthority("hosts")
 	harness.Must(t, err)
 	for _, m := range r.Members {
-		identity, err := authority.Issue(m.Name, m.Config.Status.Host.Name)
+		identity, err := authority.Issue(m.Name, m.Run("hostname"))
 		harness.Must(t, err)
 		dir := harness.Dir(t)
 		for name, content := range map[string][]byte{"ca-cert": identity.CA, "server-cert": identity.Cert, "server-key": identity.Key, "client-cert": identity.Cert, "client-key": identity.Key} {

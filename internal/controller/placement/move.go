@@ -148,7 +148,6 @@ func MovedDomain(ctx context.Context, session *lifecycle.Session, d *v1alpha1.Do
 
 // followVolume binds a Volume whose host does not answer to the host where it has arrived from there.
 func followVolume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume) error {
-	session.WakeOn(ledger.Offered(v.Namespace, v.Name))
 	s, err := newSearch(ctx, session)
 	if err != nil || !s.isDown(v.GetHost()) {
 		return err

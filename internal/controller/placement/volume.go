@@ -17,6 +17,7 @@ import (
 
 // Volume is the Placer of a Volume that is not replicated: it is where its record is, and else on the host of the first Domain that uses it.
 func Volume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume) (string, error) {
+	session.WakeOn(ledger.Offered(v.Namespace, v.Name))
 	if v.Status.Identity != nil && v.GetHost() != "" {
 		var err error
 		if wasCutOff(v) {
@@ -24,7 +25,6 @@ func Volume(ctx context.Context, session *lifecycle.Session, v *v1alpha1.Volume)
 		}
 		return v.GetHost(), err
 	}
-	session.WakeOn(ledger.Offered(v.Namespace, v.Name))
 	s, err := newSearch(ctx, session)
 	if err != nil {
 		return "", err

@@ -26,7 +26,7 @@ func Changed(group string) wake.Topic { return wake.Resource("ledger.Changed", "
 // Freed is announced when a share on the group shrinks or goes.
 func Freed(group string) wake.Topic { return wake.Resource("ledger.Freed", "", group) }
 
-// Offered is announced when a Volume is offered a host, or loses the offer.
+// Offered is announced when a Volume is offered a host, loses the offer, or has been moved to another.
 func Offered(namespace, volume string) wake.Topic {
 	return wake.Resource("ledger.Offered", namespace, volume)
 }

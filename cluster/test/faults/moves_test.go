@@ -1,0 +1,435 @@
+//go:build e2e
+
+package faults
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
+)
+
+var (
+	everyStep  = flag.Bool("every-step", false, "have TestAKillAroundTheStepsOfAMove strike at every step, and not only at those that hand the machine over")
+	moveFaults = flag.Int("move-faults", 0, "how many faults TestRandomFaultsDuringMoves causes")
+)
+
+// A shuttle moves a counting guest back and forth between two hosts, each behind a proxy.
+type shuttle struct {
+	*harness.Rack
+	t       *testing.T
+	guest   *harness.Writer
+	proxies map[*harness.Member]*proxy
+	// from is where the guest is between moves.
+	from, to *harness.Member
+}
+
+// newShuttle gives the guest an overlay that is copied, and a disk in the pool that pick chooses.
+func newShuttle(t *testing.T, dataPool func(*harness.Rack) *v1alpha1.Pool) *shuttle {
+	t.Helper()
+	r := harness.NewRack(t, harness.HostOptions{}, harness.HostOptions{})
+	s := &shuttle{Rack: r, t: t, proxies: map[*harness.Member]*proxy{}, from: r.Members[0], to: r.Members[1]}
+	for _, m := range r.Members {
+		p := newProxy(t, m.Host)
+		s.proxies[m] = p
+		r.Configure(m, func(c *v1alpha1.ClusterProviderConfigSpec) { c.URI = p.uri })
+		r.WaitReady(m.Config)
+		t.Cleanup(func() {
+			r.Configure(m, func(c *v1alpha1.ClusterProviderConfigSpec) { c.URI = m.URI() })
+			p.cut()
+		})
+	}
+	s.guest = r.Writer("web", s.from, r.Local)
+	s.guest.Data.Spec.ForProvider.PoolRef = harness.Ref(dataPool(r))
+	s.guest.Start()
+	return s
+}
+
+func local(r *harness.Rack) *v1alpha1.Pool  { return r.Local }
+func shared(r *harness.Rack) *v1alpha1.Pool { return r.Shared }
+
+// A step is a mutating call of a move. A record's write is named by the stage that it writes.
+type step struct {
+	name string
+	// onSource is false for the destination, and nth counts the earlier calls that were alike.
+	onSource bool
+	nth      int
+}
+
+func stepName(f frame) string {
+	name := f.mutation()
+	for _, stage := range []string{"Leaving", "Arriving", "Committing", "Committed", "Arrived"} {
+		if text := string(f.arguments()); name == "SecretDefineXML" && strings.Contains(text, stage) {
+			if strings.Contains(text, "passage") {
+				return "mark " + stage
+			}
+			return "record " + stage
+		}
+	}
+	return name
+}
+
+// begin asks for a move, and has decide judge each of its steps. After a verdict other than pass, no further change gets through.
+func (s *shuttle) begin(decide func(step) verdict) {
+	var mu sync.Mutex
+	seen, sealed := map[step]int{}, false
+	for m, p := range s.proxies {
+		onSource := m == s.from
+		p.setJudge(func(f frame) verdict {
+			mu.Lock()
+			defer mu.Unlock()
+			kind := step{name: stepName(f), onSource: onSource}
+			switch {
+			case kind.name == "":
+				return pass
+			case sealed:
+				return loseCall
+			}
+			this := kind
+			this.nth, seen[kind] = seen[kind], seen[kind]+1
+			decided := decide(this)
+			sealed = decided != pass
+			return decided
+		})
+	}
+	s.Pin(s.guest.Domain, s.to)
+}
+
+// steps makes a move that nothing disturbs, and gives its steps.
+func (s *shuttle) steps() (steps []step) {
+	s.begin(func(next step) verdict {
+		steps = append(steps, next)
+		return pass
+	})
+	s.arrive()
+	for _, p := range s.proxies {
+		p.setJudge(nil)
+	}
+	return steps
+}
+
+// stopAt begins a move, and returns once it stands still before or after a step.
+func (s *shuttle) stopAt(target step, moment verdict) {
+	s.t.Helper()
+	s.t.Logf("%s %+v", moments[moment], target)
+	caught := make(chan struct{})
+	s.begin(func(next step) verdict {
+		if next != target {
+			return pass
+		}
+		close(caught)
+		return moment
+	})
+	s.Eventually(func() error {
+		select {
+		case <-caught:
+			return nil
+		default:
+			return fmt.Errorf("the move has not come to %+v", target)
+		}
+	})
+	for _, p := range s.proxies {
+		p.waitForDaemon(s.Env)
+	}
+}
+
+func (s *shuttle) cut() {
+	for _, p := range s.proxies {
+		p.cut()
+	}
+}
+
+// running names the hosts on which the guest runs. It fails if both do.
+func (s *shuttle) running() (hosts []*harness.Member) {
+	s.t.Helper()
+	// The destination is asked first: a guest that is seen on both was then running on the source after it had run there.
+	for _, m := range []*harness.Member{s.to, s.from} {
+		if state, _ := m.TryVirsh("domstate", s.guest.Name); state == "running" {
+			hosts = append(hosts, m)
+		}
+	}
+	if len(hosts) > 1 {
+		s.t.Fatal("the guest runs on both hosts")
+	}
+	return hosts
+}
+
+// arrive waits until the move has been made, however often it had to begin, and checks what the guest has acknowledged.
+func (s *shuttle) arrive() {
+	s.t.Helper()
+	s.Eventually(func() error {
+		s.running()
+		if s.Get(s.guest.Domain); s.guest.GetHost() != s.to.Name {
+			return fmt.Errorf("the guest is on %s: %+v", s.guest.GetHost(), s.guest.GetCondition(v1alpha1.TypeMoving))
+		}
+		return nil
+	})
+	s.WantOnlyOn(s.guest.Domain, s.to, s.guest.Root, s.guest.Data)
+	if s.guest.Spec.ForProvider.PowerState != v1alpha1.PowerStopped {
+		s.guest.Check()
+	}
+	s.from, s.to = s.to, s.from
+}
+
+// A moveFault strikes while a move stands still. Connections are cut after it.
+type moveFault struct {
+	name string
+	// reboots says that the guest may lose its run.
+	reboots bool
+	cause   func(*shuttle)
+}
+
+func killDaemon(m *harness.Member) {
+	m.KillDaemon()
+	m.StartDaemon()
+}
+
+// rebootAlone reboots a host with autostart while the provider is down, so that nothing but the hosts' own state keeps a second copy from starting.
+func (s *shuttle) rebootAlone(m *harness.Member) {
+	harness.KillProvider(s.t)
+	s.cut()
+	if len(s.running()) > 0 {
+		s.guest.Note()
+	}
+	m.Reboot(true)
+}
+
+var (
+	killMover    = moveFault{"kill the provider", false, func(s *shuttle) { harness.KillProvider(s.t) }}
+	cutBoth      = moveFault{"cut both connections", false, func(*shuttle) {}}
+	killSource   = moveFault{"kill the source's libvirtd", false, func(s *shuttle) { killDaemon(s.from) }}
+	killTarget   = moveFault{"kill the destination's libvirtd", false, func(s *shuttle) { killDaemon(s.to) }}
+	rebootSource = moveFault{"reboot the source", true, func(s *shuttle) { s.rebootAlone(s.from) }}
+	rebootTarget = moveFault{"reboot the destination", true, func(s *shuttle) { s.rebootAlone(s.to) }}
+)
+
+func (s *shuttle) suffer(fault moveFault, target step, moment verdict) {
+	s.t.Helper()
+	runs, boot := s.guest.Spec.ForProvider.PowerState != v1alpha1.PowerStopped, ""
+	if runs {
+		boot = s.guest.BootID()
+	}
+	s.t.Log(fault.name)
+	s.stopAt(target, moment)
+	fault.cause(s)
+	s.running()
+	s.cut()
+	harness.StartProvider(s.t)
+	s.arrive()
+	if runs && !fault.reboots && s.guest.BootID() != boot {
+		s.t.Fatal("the guest has booted again")
+	}
+}
+
+func (s *shuttle) setPower(power v1alpha1.PowerState) {
+	s.Update(s.guest.Domain, func() { s.guest.Spec.ForProvider.PowerState = power })
+	s.WaitReady(s.guest.Domain)
+}
+
+// The steps that hand a machine over.
+var (
+	perform  = step{name: "MigratePerform", onSource: true}
+	finish   = step{name: "MigrateFinish"}
+	define   = step{name: "DomainDefineXML"}
+	commit   = step{name: "record Committed"}
+	resume   = step{name: "DomainResume"}
+	undefine = step{name: "DomainUndefineFlags", onSource: true}
+)
+
+func TestAKillAroundTheStepsOfAMoveLeavesOneMachineWithAllItsWrites(t *testing.T) {
+	s := newShuttle(t, local)
+	for _, power := range []v1alpha1.PowerState{v1alpha1.PowerRunning, v1alpha1.PowerStopped} {
+		s.setPower(power)
+		steps := s.steps()
+		if !slices.Contains(steps, commit) {
+			t.Fatalf("a move has no commit: %v", steps)
+		}
+		for _, target := range steps {
+			if *everyStep {
+				s.suffer(killMover, target, loseCall)
+			}
+			if *everyStep || slices.Contains([]step{perform, finish, define, commit, resume, undefine}, target) {
+				s.suffer(killMover, target, loseReply)
+			}
+		}
+	}
+	s.setPower(v1alpha1.PowerRunning)
+	s.guest.Check()
+}
+
+func TestAHostThatFailsDuringAMoveLeavesOneMachineWithAllItsWrites(t *testing.T) {
+	s := newShuttle(t, shared)
+	s.suffer(killSource, finish, loseReply)
+	s.suffer(killTarget, commit, loseReply)
+	s.suffer(rebootSource, resume, loseReply)
+
+	t.Log("While the disks and the memory are copied, either libvirtd is killed, and either connection is cut.")
+	boot := s.guest.BootID()
+	for _, fault := range []func(){func() { killDaemon(s.from) }, func() { killDaemon(s.to) }, s.proxies[s.from].cut, s.proxies[s.to].cut} {
+		s.Configure(s.from, func(c *v1alpha1.ClusterProviderConfigSpec) { c.Migration.BytesPerSecond = harness.Quantity("1Mi") })
+		s.WaitReady(s.from.Config)
+		s.Pin(s.guest.Domain, s.to)
+		s.WaitFor(s.guest.Domain, "a copy under way", func() bool {
+			move := s.guest.Status.AtProvider.Move
+			return move != nil && move.Phase == v1alpha1.MoveCopying && move.Progress != "" && move.Progress != "0%"
+		})
+		fault()
+		s.Pin(s.guest.Domain, s.from)
+		s.WantOnlyOn(s.guest.Domain, s.from, s.guest.Root, s.guest.Data)
+		if s.guest.Check(); s.guest.BootID() != boot {
+			t.Fatal("the guest has booted again")
+		}
+	}
+}
+
+func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
+	t.Parallel()
+	s := newShuttle(t, local)
+	boot := s.guest.BootID()
+	interrupted := func(phrases ...string) string {
+		return s.WaitCondition(s.guest.Domain, v1alpha1.TypeMoving, corev1.ConditionTrue, append(phrases, "Interrupted")...).Message
+	}
+	loseHost := func(m *harness.Member) {
+		m.KillDaemon()
+		s.cut()
+	}
+
+	t.Log("The destination goes before the commit can have begun. The guest runs on, and the machine can be edited.")
+	s.stopAt(perform, loseReply)
+	loseHost(s.to)
+	s.proxies[s.from].cut()
+	interrupted("the copies on " + s.to.Name + " cannot be removed yet")
+	s.Update(s.guest.Domain, func() { s.guest.Spec.ForProvider.Autostart = new(false) })
+	s.WaitReady(s.guest.Domain)
+	s.guest.Check()
+	s.to.StartDaemon()
+	s.arrive()
+
+	t.Log("The destination goes at the commit. The guest stays paused until that host says what became of it.")
+	s.stopAt(commit, loseCall)
+	loseHost(s.to)
+	interrupted("only "+s.to.Name+" can tell", v1alpha1.AnnotationStartHere)
+	if s.WaitCondition(s.guest.Domain, "Ready", corev1.ConditionFalse); s.from.Virsh("domstate", s.guest.Name) != "paused" {
+		t.Fatal("the guest runs on the source, although the destination may have it")
+	}
+	s.to.StartDaemon()
+	s.arrive()
+
+	t.Log("The source goes after the commit. The machine and its Volumes are served on the destination without it.")
+	s.stopAt(commit, loseReply)
+	loseHost(s.from)
+	interrupted("what the machine has left on " + s.from.Name)
+	s.WaitReady(s.guest.Domain, s.guest.Root, s.guest.Data)
+	if s.guest.Check(); s.guest.GetHost() != s.to.Name || s.guest.Data.GetHost() != s.to.Name {
+		t.Fatalf("the machine is on %s, and its disk on %s", s.guest.GetHost(), s.guest.Data.GetHost())
+	}
+	s.from.StartDaemon()
+	s.arrive()
+
+	t.Log("An administrator resumes the original after the commit. Nothing is started or deleted until one copy is given up.")
+	s.stopAt(commit, loseReply)
+	s.proxies[s.to].stall()
+	s.proxies[s.from].cut()
+	s.Eventually(func() error {
+		_, err := s.from.TryVirsh("resume", s.guest.Name)
+		return err
+	})
+	s.cut()
+	interrupted("both " + s.from.Name + " and " + s.to.Name + " may have its latest data")
+	s.guest.Check()
+	s.to.Virsh("destroy", s.guest.Name)
+	s.to.Virsh("undefine", s.guest.Name)
+	s.arrive()
+	if s.guest.BootID() != boot {
+		t.Error("the guest has booted again")
+	}
+
+	t.Log("A destination that is gone for good is given up with the annotation.")
+	s.stopAt(commit, loseCall)
+	loseHost(s.to)
+	message := interrupted(v1alpha1.AnnotationStartHere)
+	s.Update(s.guest.Domain, func() {
+		s.guest.Spec.ForProvider.Placement.Host = ""
+		s.guest.Annotations[v1alpha1.AnnotationStartHere] = strings.Split(message[strings.Index(message, v1alpha1.AnnotationStartHere):], `"`)[1]
+	})
+	s.WaitOn(s.guest.Domain, s.from)
+	s.guest.Check()
+}
+
+func TestAFullDestinationEndsAMoveAndLeavesNothingThere(t *testing.T) {
+	t.Parallel()
+	s := newShuttle(t, local)
+	boot, folder := s.guest.BootID(), s.Local.Spec.ForProvider.Path
+	small := s.LocalPool("small")
+	for _, m := range s.Members {
+		m.Run("sh", "-c", `mkdir "$0" && mount -t tmpfs -o size=32m tmpfs "$0"`, folder+"-small")
+	}
+	small.Spec.ForProvider.Path = folder + "-small"
+	disk := s.Volume("web-extra", v1alpha1.VolumeParameters{PoolRef: harness.Ref(small), Capacity: harness.Quantity("16Mi"), Format: "raw"})
+	s.Create(small, disk)
+	s.WaitEverywhere(small)
+	s.Update(s.guest.Domain, func() {
+		s.guest.Spec.ForProvider.Disks = append(s.guest.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "extra", VolumeRef: harness.Ref(disk)})
+	})
+	s.WaitReady(s.guest.Domain, disk)
+	s.from.InGuest(s.guest.Name, "until [ -b /dev/vdc ]; do usleep 100000; done; yes | dd of=/dev/vdc bs=64k count=128 iflag=fullblock conv=fsync")
+	filler := folder + "-small/filler"
+
+	t.Log("It fills up while the disks are copied.")
+	for m, p := range s.proxies {
+		p.setJudge(func(f frame) verdict {
+			if m == s.from && f.mutation() == perform.name {
+				_, _ = s.to.TryRun("dd", "if=/dev/zero", "of="+filler, "bs=64k")
+			}
+			return pass
+		})
+	}
+	s.Pin(s.guest.Domain, s.to)
+	s.WaitEvent(s.guest.Domain, "MoveFailed", "No space left")
+
+	t.Log("The next attempt finds that before it copies anything.")
+	s.WaitCondition(s.guest.Domain, v1alpha1.TypeMoving, corev1.ConditionFalse, "Blocked", "too little free space in pool")
+	s.WantOnlyOn(s.guest.Domain, s.from, s.guest.Root, s.guest.Data, disk)
+	s.guest.Check()
+	s.proxies[s.from].setJudge(nil)
+	s.to.Run("rm", filler)
+	s.Reconcile(1, s.guest.Domain)
+	if s.arrive(); s.guest.BootID() != boot {
+		t.Error("the guest has booted again")
+	}
+}
+
+// The soak runs this one. Its faults and their moments are those that the tests above pick from.
+func TestRandomFaultsDuringMovesLoseAndDoubleNothing(t *testing.T) {
+	if *moveFaults == 0 {
+		t.Skip("make soak runs it")
+	}
+	if *seed == 0 {
+		*seed = rand.Uint64()
+	}
+	t.Logf("seed %d", *seed)
+	random := rand.New(rand.NewPCG(*seed, 0))
+	s := newShuttle(t, pick(random, []func(*harness.Rack) *v1alpha1.Pool{local, shared}))
+	for _, power := range []v1alpha1.PowerState{v1alpha1.PowerRunning, v1alpha1.PowerStopped} {
+		s.setPower(power)
+		steps := s.steps()
+		for range *moveFaults / 2 {
+			target := pick(random, steps)
+			// Half of the faults strike where the machine is handed over.
+			if handover := slices.Index(steps, commit) + random.IntN(7) - 3; random.IntN(2) == 0 {
+				target = steps[handover]
+			}
+			s.suffer(pick(random, []moveFault{killMover, cutBoth, killSource, killTarget, rebootSource, rebootTarget}), target, pick(random, []verdict{loseCall, loseReply}))
+		}
+	}
+	s.setPower(v1alpha1.PowerRunning)
+	s.guest.Check()
+}
