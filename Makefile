@@ -27,7 +27,7 @@ help: ## List the targets.
 demo: $(LAB) ## Start the lab, and turn a claim into a running machine.
 	@$(LAB) demo
 
-demo-fleet: $(LAB) ## Start the lab with three hosts, and spread running claims over them.
+demo-fleet: $(LAB) ## Start the lab with three hosts, spread running claims over them, and drain one.
 	@$(LAB) demo --fleet
 
 test: unit e2e ## Run the unit tests, then the end-to-end tests.
@@ -74,8 +74,8 @@ bench: $(LAB) ## Measure the provider beside bare libvirt, in a new lab.
 	go build -o $(BIN)/bench ./cluster/bench
 	@$(LAB) run bench $(BENCH)
 
-soak: $(LAB) ## Make random changes through FAULTS faults. SEED repeats a run.
-	$(LAB) test ./cluster/test/faults -v -run TestRandomFaults -timeout 2h -args -faults=$(FAULTS) -seed=$(SEED)
+soak: $(LAB) ## Make random changes and moves through FAULTS faults. SEED repeats a run.
+	$(LAB) test ./cluster/test/faults -v -run 'TestRandomFaults|TestAKillAroundTheStepsOfAMove' -timeout 2h -args -faults=$(FAULTS) -move-faults=$$(($(FAULTS) / 5)) -every-step -seed=$(SEED)
 
 $(LAB):
 	@go build -o $@ ./cluster/lab

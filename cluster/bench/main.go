@@ -19,13 +19,13 @@ import (
 )
 
 type settings struct {
-	Rows []string `default:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert" enum:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert" help:"What to measure. create includes deleting, and scale includes idling."`
+	Rows []string `default:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move" enum:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move" help:"What to measure. create includes deleting, and scale includes idling."`
 
 	Count      int           `default:"100"        help:"Overlays and domains for create, stalled and group."`
 	Scale      int           `default:"1000"       help:"Overlays and domains for scale."`
 	Idle       time.Duration `default:"2m"         help:"How long scale watches the idle provider."`
 	Samples    int           `default:"7"          help:"Samples for the median of a reaction time."`
-	Runs       int           `default:"5"          help:"Runs for the medians of create, stalled, group, import and convert."`
+	Runs       int           `default:"5"          help:"Runs for the medians of create, stalled, group, import, convert and move."`
 	ImportMiB  []int64       `default:"1024,10240" help:"Sizes of the imported images." name:"import-mib"`
 	ConvertMiB int64         `default:"1024" help:"Size of the disk in the vmdk and the OVA." name:"convert-mib"`
 	ZeroKiB    int64         `default:"1024"       help:"Length of the runs of data and of zeros that alternate in an image." name:"zero-kib"`
@@ -76,7 +76,7 @@ func (b *bench) run() (err error) {
 	}()
 	rows := map[string]func(context.Context) error{
 		"create": b.create, "scale": b.scale, "stalled": b.stalled, "decision": b.decision, "group": b.group,
-		"lease": b.lease, "agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports, "convert": b.conversions,
+		"lease": b.lease, "agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports, "convert": b.conversions, "move": b.move,
 	}
 	for _, name := range b.Rows {
 		fmt.Fprintln(os.Stderr, "Measuring", name)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +22,7 @@ Stop it with: make lab-down
 `
 
 type demoCommand struct {
-	Fleet bool `help:"Spread several claims over three hosts."`
+	Fleet bool `help:"Spread several claims over three hosts, and drain one."`
 }
 
 func (c *demoCommand) Run(ctx context.Context, dir layout.Dir) error {
@@ -115,13 +114,13 @@ func (c demoClaim) secretIP(ctx context.Context) (ip string, err error) {
 	return ip, err
 }
 
-// showPage waits until a guest serves its user data, and prints it. The words of via come before curl, to run it elsewhere.
-func showPage(ctx context.Context, ip string, via ...string) error {
+// showPage waits until a guest serves its user data, and prints it.
+func showPage(ctx context.Context, ip string) error {
 	url := "http://" + ip + "/user-data"
 	return process.Await(ctx, func(ctx context.Context) error {
-		page, err := process.Output(process.Command(ctx, slices.Concat(via, process.Answers(url))...))
+		page, err := process.Output(process.Command(ctx, process.Answers(url)...))
 		if err == nil {
-			fmt.Printf("\n$ %s\n%s", strings.Join(append(via, "curl", url), " "), page)
+			fmt.Printf("\n$ curl %s\n%s", url, page)
 		}
 		return err
 	})

@@ -8,6 +8,7 @@ spec:
   allowedNamespaces: [libvirt-machines]
   virtType: qemu
   allocatable: {cpus: 2, memory: 2Gi}
+  migration: {address: 10.100.1.1}
 ---
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: ClusterProviderConfig
@@ -18,6 +19,7 @@ spec:
   allowedNamespaces: [libvirt-machines]
   virtType: qemu
   allocatable: {cpus: 2, memory: 2Gi}
+  migration: {address: 10.100.1.2}
 ---
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: ClusterProviderConfig
@@ -28,6 +30,7 @@ spec:
   allowedNamespaces: [libvirt-machines]
   virtType: qemu
   allocatable: {cpus: 2, memory: 2Gi}
+  migration: {address: 10.100.1.3}
 ---
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: HostGroup

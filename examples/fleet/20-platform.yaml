@@ -9,7 +9,7 @@ spec:
   forProvider:
     path: /var/lib/libvirt/images/machines
 ---
-# Each host has a NAT network of its own with this subnet, so a guest is reached from its host.
+# Every host has this bridge, on one switch. So a guest keeps its address when it moves.
 apiVersion: libvirt.m.crossplane.io/v1alpha1
 kind: Network
 metadata:
@@ -18,8 +18,8 @@ metadata:
 spec:
   providerConfigRef: {kind: HostGroup, name: rack-1}
   forProvider:
-    subnets:
-      - cidr: 192.168.150.0/24
+    mode: bridge
+    bridge: lan0
 ---
 # The lab's small guest. For a real image, see ../platform/images.
 apiVersion: libvirt.m.crossplane.io/v1alpha1

@@ -1,4 +1,4 @@
-# No claim names a host. Their spreadGroup gives each a host of its own.
+# No claim names a host. The spreadGroup keeps the first two apart, also when a host is drained.
 apiVersion: compute.libvirt.crossplane.io/v1alpha1
 kind: VirtualMachine
 metadata:
@@ -35,7 +35,6 @@ metadata:
 spec:
   image: tiny
   memory: 256Mi
-  spreadGroup: web
   userData: |
     Hello from web-3.
   writeConnectionSecretToRef:

@@ -40,7 +40,8 @@ func decide(source, destination sighting) direction {
 	case !committed && !runs:
 		return back
 	// The destination has a domain only once it has all the data. So a guest that somebody has let run there is as good as committed.
-	case source.activity == hypervisor.Running || source.stage == Returned:
+	// A source that has the domain and no record has given the destination up.
+	case source.activity == hypervisor.Running || source.stage == Returned || source.stage == "" && source.activity != 0:
 		return twice
 	default:
 		return forward

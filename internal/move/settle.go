@@ -43,7 +43,9 @@ type side struct {
 }
 
 func (s *settlement) run(ctx context.Context) error {
-	s.source, s.destination = s.look(ctx, s.From), s.look(ctx, s.To)
+	// The source is read last, so that no wait for the destination hides that somebody has resumed the guest there.
+	s.destination = s.look(ctx, s.To)
+	s.source = s.look(ctx, s.From)
 	if s.source.stage == "" && s.destination.stage == "" {
 		return cmp.Or(s.source.err, s.destination.err)
 	}
@@ -52,10 +54,12 @@ func (s *settlement) run(ctx context.Context) error {
 		return s.goForward(ctx)
 	case way == back, way == unknown && s.abandon && s.source.answered:
 		return s.goBack(ctx)
+	case way == twice && s.destination.stage == Arrived:
+		return fmt.Errorf("the machine is on %s now, and somebody has started its old copy on %s; save what you need from that one, and run virsh destroy %s there",
+			s.To.Config, s.From.Config, s.Domain)
 	case way == twice:
-		return fmt.Errorf("somebody has started or defined domain %q by hand, so both %s and %s may have its latest data; to keep the one on %[3]s, run virsh destroy %[1]s on %[2]s; "+
-			"to keep the one on %[2]s, run virsh destroy and virsh undefine on %[3]s, and virsh secret-undefine %[4]s there if the move was committed",
-			s.Domain, s.From.Config, s.To.Config, keyOf(s.owner).UUID)
+		return fmt.Errorf("somebody has started or defined domain %q by hand, so both %s and %s may have its latest data; to keep the one on %[2]s, run virsh destroy and virsh undefine on %[3]s; "+
+			"to keep the one on %[3]s after a commit, run virsh destroy on %[2]s", s.Domain, s.From.Config, s.To.Config)
 	case !s.source.answered:
 		return s.source.err
 	default:

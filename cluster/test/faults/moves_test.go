@@ -342,7 +342,8 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 		_, err := s.from.TryVirsh("resume", s.guest.Name)
 		return err
 	})
-	s.cut()
+	waitReconnected(s.On(s.from), s.proxies[s.from])
+	s.proxies[s.to].cut()
 	interrupted("both " + s.from.Name + " and " + s.to.Name + " may have its latest data")
 	s.guest.Check()
 	s.to.Virsh("destroy", s.guest.Name)
@@ -380,7 +381,7 @@ func TestAFullDestinationEndsAMoveAndLeavesNothingThere(t *testing.T) {
 		s.guest.Spec.ForProvider.Disks = append(s.guest.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "extra", VolumeRef: harness.Ref(disk)})
 	})
 	s.WaitReady(s.guest.Domain, disk)
-	s.from.InGuest(s.guest.Name, "until [ -b /dev/vdc ]; do usleep 100000; done; yes | dd of=/dev/vdc bs=64k count=128 iflag=fullblock conv=fsync")
+	s.from.InGuest(s.guest.Name, "until [ -b /dev/vdd ]; do usleep 100000; done; yes | dd of=/dev/vdd bs=64k count=128 iflag=fullblock conv=fsync")
 	filler := folder + "-small/filler"
 
 	t.Log("It fills up while the disks are copied.")
