@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -363,6 +364,22 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 	})
 	s.WaitOn(s.guest.Domain, s.from)
 	s.guest.Check()
+
+	t.Log("When it comes back after all, its copy stays paused until the administrator removes it.")
+	s.to.StartDaemon()
+	s.WaitReady(s.to.Config)
+	if s.Reconcile(1, s.guest.Domain); s.to.Virsh("domstate", s.guest.Name) != "paused" {
+		t.Error("the copy that was given up is not paused")
+	}
+	s.to.Virsh("destroy", s.guest.Name)
+	s.to.Virsh("undefine", s.guest.Name)
+	for _, file := range s.to.Belongings(s.guest.Name, s.guest.Status.AtProvider.UUID) {
+		if secret, isRecord := strings.CutSuffix(path.Base(file), ".xml"); isRecord {
+			s.to.Virsh("secret-undefine", secret)
+		} else {
+			s.to.Virsh("vol-delete", "/"+file)
+		}
+	}
 }
 
 func TestAFullDestinationEndsAMoveAndLeavesNothingThere(t *testing.T) {
