@@ -124,17 +124,44 @@ func (p *Plan) checkNetwork(ctx context.Context, name, mac string, running bool)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(p.Reservations, func(r networkxml.Reservation) bool { return r.Network == name && strings.EqualFold(r.MAC, mac) })
-	if running && !addressFollows(here.Current().Mode(), there.Current().Mode(), i >= 0 && len(p.Reservations[i].Addresses) > 0) {
-		p.refuseOnce("has a network %q of its own, to which the guest's address would not follow (use a bridge, or declare the address on a NAT or isolated network)", name)
+	reservation := p.reservationOf(name, mac)
+	if running && !addressFollows(here.Current().Mode(), there.Current().Mode(), len(reservation.Addresses) > 0) {
+		p.refuseOnce("has network %q in another mode, to which the guest's address would not follow (make the networks alike)", name)
 	}
-	if i >= 0 {
-		p.checkReservation(ctx, there, p.Reservations[i])
+	if reservation.MAC != "" {
+		p.checkReservation(ctx, there, reservation)
 	}
 	if here.Current().OwnsBridge() || here.Current().Bridge() == "" || there.Current().Bridge() == "" {
 		return nil
 	}
 	return p.checkLink(ctx, here.Current().Bridge(), there.Current().Bridge())
+}
+
+// reservationOf is zero for an interface that has none.
+func (l *Load) reservationOf(network, mac string) networkxml.Reservation {
+	for _, r := range l.Reservations {
+		if r.Network == network && strings.EqualFold(r.MAC, mac) {
+			return r
+		}
+	}
+	return networkxml.Reservation{}
+}
+
+// checkAddresses finds the addresses that would follow the running guest to no host, so that none need be asked.
+func (l *Load) checkAddresses(ctx context.Context) error {
+	for _, nic := range l.uses.Interfaces {
+		if !nic.Live || nic.Network == "" {
+			continue
+		}
+		view, err := l.From.Networks.Read(ctx, nic.Network, fresh.Routine)
+		if err != nil {
+			return err
+		}
+		if mode := view.Current().Mode(); !addressFollows(mode, mode, len(l.reservationOf(nic.Network, nic.MAC).Addresses) > 0) {
+			l.LiveBlockers.add("each host has a network %q of its own, to which the guest's address would not follow (use a bridge, or declare the address on a NAT or isolated network)", nic.Network)
+		}
+	}
+	return nil
 }
 
 // addressFollows says whether a running guest's address works on the destination. A lease stays behind,

@@ -80,7 +80,7 @@ func Survey(ctx context.Context, o owner.Owner, from Site, m Machine) (l *Load, 
 	if l.generated, err = from.Volumes(o).Ledger(ctx, m.Handle.Name()); err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{l.checkLibvirt, l.addSources, l.addKept} {
+	for _, step := range []func(context.Context) error{l.checkLibvirt, l.checkAddresses, l.addSources, l.addKept} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

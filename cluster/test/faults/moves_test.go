@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
@@ -203,7 +205,16 @@ func (s *shuttle) rebootAlone(m *harness.Member) {
 	m.Reboot(true)
 }
 
+// loseStatus leaves the resources as a cluster that is rebuilt from git has them.
+func (s *shuttle) loseStatus() {
+	harness.KillProvider(s.t)
+	for _, r := range []client.Object{s.guest.Domain, s.guest.Root, s.guest.Data} {
+		harness.Must(s.t, s.Client.Status().Patch(s.t.Context(), r, client.RawPatch(types.JSONPatchType, []byte(`[{"op": "replace", "path": "/status", "value": {}}]`))))
+	}
+}
+
 var (
+	loseCluster  = moveFault{"lose all status", false, (*shuttle).loseStatus}
 	killMover    = moveFault{"kill the provider", false, func(s *shuttle) { harness.KillProvider(s.t) }}
 	cutBoth      = moveFault{"cut both connections", false, func(*shuttle) {}}
 	killSource   = moveFault{"kill the source's libvirtd", false, func(s *shuttle) { killDaemon(s.from) }}
@@ -271,6 +282,8 @@ func TestAHostThatFailsDuringAMoveLeavesOneMachineWithAllItsWrites(t *testing.T)
 	s.suffer(killSource, finish, loseReply)
 	s.suffer(killTarget, commit, loseReply)
 	s.suffer(rebootSource, resume, loseReply)
+	s.suffer(loseCluster, commit, loseCall)
+	s.suffer(loseCluster, commit, loseReply)
 
 	t.Log("While the disks and the memory are copied, either libvirtd is killed, and either connection is cut.")
 	boot := s.guest.BootID()
@@ -445,7 +458,7 @@ func TestRandomFaultsDuringMovesLoseAndDoubleNothing(t *testing.T) {
 			if handover := slices.Index(steps, commit) + random.IntN(7) - 3; random.IntN(2) == 0 {
 				target = steps[handover]
 			}
-			s.suffer(pick(random, []moveFault{killMover, cutBoth, killSource, killTarget, rebootSource, rebootTarget}), target, pick(random, []verdict{loseCall, loseReply}))
+			s.suffer(pick(random, []moveFault{killMover, loseCluster, cutBoth, killSource, killTarget, rebootSource, rebootTarget}), target, pick(random, []verdict{loseCall, loseReply}))
 		}
 	}
 	s.setPower(v1alpha1.PowerRunning)

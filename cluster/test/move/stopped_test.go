@@ -104,7 +104,7 @@ func TestAGuestThatCannotMoveLiveIsRestartedOnlyIfItSaysSo(t *testing.T) {
 	boot := w.BootID()
 
 	r.Pin(w.Domain, kvm2)
-	waitMoving(r, w.Domain, v1alpha1.ReasonMoveBlocked, kvm2.Name+" has a network", "address would not follow", "onMove: LiveOrRestart")
+	waitMoving(r, w.Domain, v1alpha1.ReasonMoveBlocked, "address would not follow", "onMove: LiveOrRestart")
 	if r.WaitReady(w.Domain); strings.Join(w.Status.AtProvider.PendingChanges, " ") != "placement.host" {
 		t.Errorf("want the pin pending, have %v", w.Status.AtProvider.PendingChanges)
 	}

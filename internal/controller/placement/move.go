@@ -72,9 +72,8 @@ func FindDestination(ctx context.Context, session *lifecycle.Session, d *v1alpha
 func (s *search) planOn(ctx context.Context, r *ledger.Reading, load *move.Load, site move.Site, live bool) (*move.Plan, string) {
 	ctx, cancel := context.WithTimeout(ctx, s.Options.CallTimeout)
 	defer cancel()
-	for _, kind := range []string{hypervisor.KindPool, hypervisor.KindNetwork} {
-		s.WakeOn(wake.AnyObject(r.Host.Conn.Key(), kind))
-	}
+	// Events of pools are not waited for: planning causes some, and would wake itself without end.
+	s.WakeOn(wake.AnyObject(r.Host.Conn.Key(), hypervisor.KindNetwork))
 	plan, err := load.Plan(ctx, site, live)
 	if err == nil && len(plan.Refusals) > 0 {
 		return nil, plan.Refusals.String()
