@@ -159,6 +159,37 @@ func (c *Conn) CancelMigration(ctx context.Context, d Domain) error {
 	})
 }
 
+// EndMigratedCopy ends the QEMU of a guest that goes on running on another host. To destroy it would give shared disks back to
+// their earlier owner, which on NFS takes them from that guest. libvirt spares them only in a migration, so this begins one and confirms it.
+func (c *Conn) EndMigratedCopy(ctx context.Context, d Domain) error {
+	const flags = uint32(libvirt.MigrateLive | libvirt.MigrateChangeProtection | libvirt.MigrateUnsafe)
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	// libvirt ends a migration that is left unconfirmed with its connection.
+	own, err := c.Dedicated(ctx)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	job, err := own.MigrationStats(ctx, d, false)
+	if err == nil && !job.Busy {
+		err = mutate(ctx, own, "DomainMigrateBegin3Params", func(l *libvirt.Libvirt) error {
+			_, _, err := l.DomainMigrateBegin3Params(d.handle, nil, flags)
+			return err
+		})
+	}
+	if err == nil {
+		err = mutate(ctx, own, "DomainMigrateConfirm3Params", func(l *libvirt.Libvirt) error {
+			return l.DomainMigrateConfirm3Params(d.handle, nil, nil, flags, 0)
+		})
+	}
+	if !IsRefused(err) {
+		return err
+	}
+	// It is refused for a guest that is still coming in, whose disks libvirt spares anyway.
+	return c.DestroyDomain(ctx, d)
+}
+
 // MigrationStats is how far a domain's job is.
 type MigrationStats struct {
 	// Busy is true while the domain has a job, and Outgoing if that is a migration to another host.

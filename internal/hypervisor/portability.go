@@ -52,7 +52,7 @@ func (c *Conn) HostModel(ctx context.Context, p Platform) (*libvirtxml.DomainCPU
 		}
 		cpu := &libvirtxml.DomainCPU{Mode: "custom", Match: "exact", Vendor: mode.Vendor, Model: &libvirtxml.DomainCPUModel{Value: mode.Models[0].Name}}
 		for _, feature := range mode.Features {
-			cpu.Features = append(cpu.Features, libvirtxml.DomainCPUFeature{Policy: feature.Policy, Name: feature.Name})
+			cpu.Features = append(cpu.Features, libvirtxml.DomainCPUFeature(feature))
 		}
 		return cpu, nil
 	}

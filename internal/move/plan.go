@@ -273,6 +273,10 @@ func (p *Plan) checkState(ctx context.Context) (err error) {
 			p.Refusals.add("has other state of the machine in %s (remove it)", state.Path)
 		}
 	}
+	// libvirt may delete the TPM state of an incoming guest whose migration fails.
+	if p.Live && p.record.TPM.Shared && drift.Value(p.live, "devices/tpm/backend/@persistent_state") != "yes" {
+		p.Refusals.add("shares the TPM state, which a failed live move could delete (give the TPM's backend persistent_state='yes' with xmlPatches, and restart the guest)")
+	}
 	return nil
 }
 

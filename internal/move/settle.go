@@ -55,8 +55,7 @@ func (s *settlement) run(ctx context.Context) error {
 	case way == back, way == unknown && s.abandon && s.source.answered:
 		return s.goBack(ctx)
 	case way == twice && s.destination.stage == Arrived:
-		return fmt.Errorf("the machine is on %s now, and somebody has started its old copy on %s; save what you need from that one, and run virsh destroy %s there",
-			s.To.Config, s.From.Config, s.Domain)
+		return s.oldCopyRuns()
 	case way == twice:
 		return fmt.Errorf("somebody has started or defined domain %q by hand, so both %s and %s may have its latest data; to keep the one on %[2]s, run virsh destroy and virsh undefine on %[3]s; "+
 			"to keep the one on %[3]s after a commit, run virsh destroy on %[2]s", s.Domain, s.From.Config, s.To.Config)
@@ -66,6 +65,11 @@ func (s *settlement) run(ctx context.Context) error {
 		return fmt.Errorf("only %s can tell whether the machine is there now, so it is not run on %s: %w; if %[1]s is gone for good, %[4]s",
 			s.To.Config, s.From.Config, s.destination.err, s.howToAbandon())
 	}
+}
+
+func (s *settlement) oldCopyRuns() error {
+	return fmt.Errorf("the machine is on %s now, and somebody has started its old copy on %s; save what you need from that one, and run virsh destroy %s there",
+		s.To.Config, s.From.Config, s.Domain)
 }
 
 func (s *settlement) howToAbandon() string {
@@ -122,6 +126,10 @@ func (s *settlement) goForward(ctx context.Context) error {
 		if err := s.checkArrived(ctx); err != nil {
 			return err
 		}
+		// Somebody may have started the old copy during those waits.
+		if s.source = s.look(ctx, s.From); s.source.err != nil || s.source.activity == hypervisor.Running {
+			return cmp.Or(s.source.err, s.oldCopyRuns())
+		}
 		if err := s.clear(ctx, s.source, s.passage(storage.Leaving)); err != nil {
 			return fmt.Errorf("remove what the machine has left on %s: %w", s.From.Config, err)
 		}
@@ -146,7 +154,7 @@ func (s *settlement) arrive(ctx context.Context) error {
 	}
 	// The paused original is ended at once, so that nobody can resume it.
 	if s.source.activity.Active() {
-		if err := s.source.Conn.DestroyDomain(ctx, s.source.domain); err != nil && !hypervisor.IsWrongState(err) {
+		if err := s.source.Conn.EndMigratedCopy(ctx, s.source.domain); err != nil && !hypervisor.IsWrongState(err) {
 			return err
 		}
 	}
@@ -306,7 +314,7 @@ func (s *settlement) removeDomain(ctx context.Context, host side) error {
 			return hypervisor.IgnoreNotFound(err)
 		}
 		if domain.Active() {
-			err = host.Conn.DestroyDomain(ctx, domain)
+			err = host.Conn.EndMigratedCopy(ctx, domain)
 		} else {
 			err = host.Conn.UndefineDomainKeeping(ctx, domain, s.NVRAM.Shared, s.TPM.Shared)
 		}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -304,6 +305,44 @@ func TestAHostThatFailsDuringAMoveLeavesOneMachineWithAllItsWrites(t *testing.T)
 	}
 }
 
+// libvirt gives the files of a guest that is destroyed back to their earlier owner. On NFS the other host's guest can then no longer write.
+func TestEndingThePausedCopyLeavesASharedDiskToTheGuestThatRuns(t *testing.T) {
+	t.Parallel()
+	s := newShuttle(t, shared)
+	s.WaitReady(s.guest.Data)
+	for _, outcome := range []struct {
+		moment verdict
+		on     *harness.Member
+	}{{loseCall, s.from}, {loseReply, s.to}} {
+		s.stopAt(commit, outcome.moment)
+		s.from.Run("chown", "1234", s.guest.Data.Status.AtProvider.Path)
+		s.Pin(s.guest.Domain, outcome.on)
+		s.cut()
+		s.WantOnlyOn(s.guest.Domain, outcome.on, s.guest.Root, s.guest.Data)
+		if owner := s.from.Run("stat", "--format=%u", s.guest.Data.Status.AtProvider.Path); owner != "1234" {
+			t.Errorf("%s the commit: the disk was given to user %s", moments[outcome.moment], owner)
+		}
+	}
+
+	t.Log("A Domain that is deleted and keeps its machine stays until its move has been undone.")
+	s.from, s.to = s.to, s.from
+	s.Update(s.guest.Domain, func() { s.guest.Spec.ManagementPolicies = xpv2.ManagementPolicies{"Observe", "Create", "Update"} })
+	s.stopAt(finish, loseReply)
+	s.WaitFor(s.guest.Domain, "a move", func() bool { return s.guest.Status.AtProvider.Move != nil })
+	s.to.KillDaemon()
+	s.cut()
+	s.Delete(s.guest.Domain)
+	s.WaitReason(s.guest.Domain, xpv2.ReasonDeleting, "ends first")
+	s.to.StartDaemon()
+	s.WaitGone(s.guest.Domain)
+	if state, left := s.from.Virsh("domstate", s.guest.Name), s.to.Belongings(s.guest.Name, s.guest.Status.AtProvider.UUID); state != "running" || len(left) > 0 {
+		t.Errorf("the kept machine is %s, and the other host has %v", state, left)
+	}
+	again := s.Writer("web", s.from, s.Local).Domain
+	s.Create(again)
+	s.WaitReady(again)
+}
+
 func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 	t.Parallel()
 	s := newShuttle(t, local)
@@ -367,8 +406,8 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 		t.Error("the guest has booted again")
 	}
 
-	t.Log("A destination that is gone for good is given up with the annotation.")
-	s.stopAt(commit, loseCall)
+	t.Log("A destination that is gone for good is given up with the annotation, although it has the commit.")
+	s.stopAt(commit, loseReply)
 	loseHost(s.to)
 	message := interrupted(v1alpha1.AnnotationStartHere)
 	s.Update(s.guest.Domain, func() {
@@ -378,12 +417,15 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 	s.WaitOn(s.guest.Domain, s.from)
 	s.guest.Check()
 
-	t.Log("When it comes back after all, its copy stays paused until the administrator removes it.")
+	t.Log("When it comes back after all, its copy stays paused until the administrator removes it, even while the other host is down.")
 	s.to.StartDaemon()
 	s.WaitReady(s.to.Config)
-	if s.Reconcile(1, s.guest.Domain); s.to.Virsh("domstate", s.guest.Name) != "paused" {
-		t.Error("the copy that was given up is not paused")
+	s.from.KillDaemon()
+	s.WaitReason(s.guest.Domain, v1alpha1.ReasonHostUnreachable)
+	if s.Reconcile(2, s.guest.Domain); s.guest.GetHost() != s.from.Name || s.to.Virsh("domstate", s.guest.Name) != "paused" {
+		t.Fatal("the copy that was given up has been put in service")
 	}
+	s.from.StartDaemon()
 	s.to.Virsh("destroy", s.guest.Name)
 	s.to.Virsh("undefine", s.guest.Name)
 	for _, file := range s.to.Belongings(s.guest.Name, s.guest.Status.AtProvider.UUID) {

@@ -67,10 +67,14 @@ func (all *memos) of(s *lifecycle.Session) *memo {
 		maps.DeleteFunc(all.byOwner, func(_ owner.Owner, m *memo) bool { return now.Sub(m.usedAt) > forgetAfter })
 	}
 	m := all.byOwner[s.Owner]
-	if m == nil || m.connection != s.Conn.Context() {
+	switch {
+	case m == nil:
 		m = &memo{connection: s.Conn.Context()}
-		all.byOwner[s.Owner] = m
+	case m.connection != s.Conn.Context():
+		// A move may be what ends the connection, and its failures must add up all the same.
+		m = &memo{connection: s.Conn.Context(), moves: m.moves}
 	}
+	all.byOwner[s.Owner] = m
 	m.usedAt = now
 	return m
 }

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 
@@ -51,6 +53,10 @@ func (e *external) observeMove(ctx context.Context) (seen lifecycle.Observation,
 	if job == nil {
 		status.MoveObservation = v1alpha1.MoveObservation{From: record.From.Config, To: record.To.Config, Phase: record.Phase()}
 	}
+	maySettle := e.Allows(xpv2.ManagementActionUpdate) || e.Deleting()
+	if !maySettle && !status.Running {
+		status.Unsettled = errors.New("managementPolicies do not allow Update, so the move is neither finished nor undone; allow it")
+	}
 	e.reportMove(status)
 	if status.Running {
 		if why, err := e.whyCallOff(ctx, status); err == nil && why != "" {
@@ -59,7 +65,7 @@ func (e *external) observeMove(ctx context.Context) (seen lifecycle.Observation,
 		e.WakeAfter(progressInterval)
 	} else if wait := time.Until(status.RetryAt); wait > 0 {
 		e.WakeAfter(wait)
-	} else if e.Allows(xpv2.ManagementActionUpdate) || e.Deleting() {
+	} else if maySettle {
 		// This is the one change that an Observe sets off: a move that has begun must end, even while the spec cannot be carried out.
 		abandon := e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere] == record.ID
 		e.mover.Settle(e.Owner, *record, abandon, e.Waiter().Wake)
@@ -121,8 +127,10 @@ func (e *external) whyCallOff(ctx context.Context, status move.Status) (string, 
 		return "", err
 	}
 	e.WakeOn(wake.Config(status.To))
+	e.WakeOn(wake.Group(hosts.GroupOf(e.cr)))
 	return callOffInput{
-		wish: wishOf(e.placement(), from), to: to, deleting: e.Deleting(), mayUpdate: e.Allows(xpv2.ManagementActionUpdate),
+		leaving: meta.WasDeleted(to) || e.Group != nil && !slices.Contains(e.Group.Spec.Hosts, v1alpha1.HostName(to.Name)),
+		wish:    wishOf(e.placement(), from), to: to, deleting: e.Deleting(), mayUpdate: e.Allows(xpv2.ManagementActionUpdate),
 		stops: status.Live && e.spec.PowerState == v1alpha1.PowerStopped,
 	}.why(), nil
 }
@@ -140,6 +148,7 @@ func (e *external) finishMove(job *move.Job) {
 	e.mover.Finish(e.Owner)
 	switch {
 	case status.Arrived:
+		e.memo.moves = moveAttempts{}
 		e.Event("Moved", describeMove(status))
 	case errors.Is(status.Failure, move.ErrCalledOff):
 		e.Event("MoveCalledOff", fmt.Sprintf("the machine stays on %s, and does not move to %s: %v", status.From, status.To, status.Failure))

@@ -39,6 +39,8 @@ type callOffInput struct {
 	wish
 	to                  *v1alpha1.ClusterProviderConfig
 	deleting, mayUpdate bool
+	// leaving is true if the destination is leaving the group.
+	leaving bool
 	// stops is true if a guest that moves live is to be stopped.
 	stops bool
 }
@@ -58,6 +60,8 @@ func (in callOffInput) why() string {
 		return "placement.host is now " + in.pin
 	case in.to.Spec.Maintenance != "":
 		return in.to.Name + " is under maintenance"
+	case in.leaving:
+		return in.to.Name + " is leaving the group"
 	case in.stops:
 		return "the guest is to be stopped"
 	default:

@@ -112,7 +112,7 @@ func (e *external) chooseMove(ctx context.Context, w wish, site move.Site) error
 		found, why, err = e.findDestination(ctx, load, true, hasSlot)
 	}
 	switch mayRestart := e.placement().OnMove == v1alpha1.MoveLiveOrRestart; {
-	case err != nil || found.Plan != nil || found.Busy:
+	case err != nil || found.Plan != nil || found.Busy || found.Unchecked:
 	case !running || mayRestart && e.power() == v1alpha1.PowerRunning:
 		found, why, err = e.findDestination(ctx, load, false, hasSlot)
 	case mayRestart:

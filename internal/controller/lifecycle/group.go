@@ -76,6 +76,21 @@ func (p *pass) hostInGroup(ctx context.Context) (string, error) {
 	return p.reconciler.place(ctx, p.Session)
 }
 
+// endMove holds a Domain that keeps its machine until that machine's move is over, since nothing would settle it afterwards.
+// Crossplane does not observe a resource that it is not to delete. One that may not be updated either is given up as it is.
+func (p *pass) endMove(ctx context.Context) error {
+	domain, ok := p.resource.(*v1alpha1.Domain)
+	if !ok || domain.Status.AtProvider.Move == nil || p.external != nil || !p.outcome.mayUpdate {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, p.Options.CallTimeout)
+	defer cancel()
+	if _, err := p.observe(ctx); domain.Status.AtProvider.Move != nil {
+		return err
+	}
+	return nil
+}
+
 // noteKept adds a machine or disk that stays behind to its host's unclaimed objects, before its resource goes.
 // If the host is down, nothing else would keep a new resource of that name from starting afresh on another host.
 func (p *pass) noteKept(ctx context.Context) error {

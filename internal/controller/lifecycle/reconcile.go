@@ -282,6 +282,9 @@ func (p *pass) change(ctx context.Context, step func(context.Context) error) err
 
 func (p *pass) RemoveFinalizer(ctx context.Context, _ resource.Object) error {
 	if meta.FinalizerExists(p.resource, managed.FinalizerName) {
+		if err := p.endMove(ctx); err != nil {
+			return p.stop(err)
+		}
 		p.releaseLost(ctx)
 	}
 	if meta.FinalizerExists(p.resource, managed.FinalizerName) && p.Whole == nil {

@@ -27,6 +27,8 @@ type Destination struct {
 	Refusal *schedule.Refusal
 	// Busy is true if a host that has no free slot for a move might take it later.
 	Busy bool
+	// Unchecked is true if a host's answer failed, so that it is not known to be unfit.
+	Unchecked bool
 }
 
 // FindDestination chooses a machine's next host as for a new machine. Only the hosts that would be chosen are asked for a plan.
@@ -58,35 +60,33 @@ func FindDestination(ctx context.Context, session *lifecycle.Session, d *v1alpha
 		}
 		r := s.survey.Host(host)
 		site := move.SiteOf(r.Host, r.Config)
-		plans[host], demand.Closed[host] = s.planOn(ctx, r, load, site, live)
-		if plans[host] != nil && hasSlot != nil {
-			s.WakeOn(move.SlotFreed(host))
-			if demand.Checked[host] = hasSlot(site); !demand.Checked[host] {
-				found.Busy, demand.Closed[host] = true, "is busy with other moves"
-			}
+		s.WakeOn(move.SlotFreed(host))
+		switch plan, err := s.planOn(ctx, r, load, site, live); {
+		case err != nil:
+			found.Unchecked, demand.Closed[host] = true, "cannot be checked ("+err.Error()+")"
+		case len(plan.Refusals) > 0:
+			demand.Closed[host] = plan.Refusals.String()
+		case hasSlot != nil && !hasSlot(site):
+			found.Busy, demand.Closed[host] = true, "is busy with other moves"
+		default:
+			plans[host], demand.Checked[host] = plan, hasSlot != nil
 		}
 	}
 }
 
-// planOn gives a plan, or else the host's causes.
-func (s *search) planOn(ctx context.Context, r *ledger.Reading, load *move.Load, site move.Site, live bool) (*move.Plan, string) {
+// planOn also adds the pools that the machine needs to the survey.
+func (s *search) planOn(ctx context.Context, r *ledger.Reading, load *move.Load, site move.Site, live bool) (*move.Plan, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Options.CallTimeout)
 	defer cancel()
 	// Events of pools are not waited for: planning causes some, and would wake itself without end.
 	s.WakeOn(wake.AnyObject(r.Host.Conn.Key(), hypervisor.KindNetwork))
 	plan, err := load.Plan(ctx, site, live)
-	if err == nil && len(plan.Refusals) > 0 {
-		return nil, plan.Refusals.String()
-	}
 	for _, disk := range load.Disks() {
-		if err == nil {
+		if err == nil && len(plan.Refusals) == 0 {
 			err = s.survey.ReadPool(ctx, r, disk.ID.Pool)
 		}
 	}
-	if err != nil {
-		return nil, "cannot be checked (" + err.Error() + ")"
-	}
-	return plan, ""
+	return plan, err
 }
 
 // hostDuringMove settles between the two hosts that have a domain while it moves. It gives "" if they are not those of a move.
@@ -97,7 +97,8 @@ func (s *search) hostDuringMove(ctx context.Context, d *v1alpha1.Domain, found [
 		switch {
 		case err != nil:
 			return "", err
-		case record == nil || slices.ContainsFunc(found, func(other string) bool { return other != record.From.Config && other != record.To.Config }):
+		case record == nil || record.ID == d.Annotations[v1alpha1.AnnotationStartHere] && record.Stage != move.Arrived && name == record.To.Config:
+		case slices.ContainsFunc(found, func(other string) bool { return other != record.From.Config && other != record.To.Config }):
 		case host == "" || record.Home() == record.To.Config:
 			host = record.Home()
 		}
@@ -112,13 +113,18 @@ func wasCutOff(r lifecycle.Resource) bool {
 
 // followDomain binds a Domain whose host does not answer to the host that it was moving to, if that move was committed.
 func followDomain(ctx context.Context, session *lifecycle.Session, d *v1alpha1.Domain) error {
+	// A host that was given up may come back with a commit, and a copy that is long out of date.
+	under := d.Status.AtProvider.Move
+	if under == nil {
+		return nil
+	}
 	s, err := newSearch(ctx, session)
 	if err != nil || !s.isDown(d.GetHost()) {
 		return err
 	}
 	for _, r := range s.holdersOf(d) {
 		record, err := move.Read(ctx, r.Host.Conn, ownerOn(r, hypervisor.KindDomain, d))
-		if err == nil && record != nil && record.From.Config == d.GetHost() && record.Home() == r.Name {
+		if err == nil && record != nil && record.From.Config == d.GetHost() && record.Home() == r.Name && r.Name == under.To {
 			s.Rebind(r.Host)
 		}
 	}

@@ -160,6 +160,11 @@ func (l *Ledger) Holds(ctx context.Context, group, host string) (bool, error) {
 			return true, nil
 		}
 	}
+	for _, a := range l.arrivals {
+		if a.machine.group == group && a.machine.Host == host {
+			return true, nil
+		}
+	}
 	return false, nil
 }
 
