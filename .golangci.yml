@@ -101,6 +101,11 @@ linters:
           deny:
             - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/pool
               desc: no kind imports another; share code through hosts, storage or networks
+        only-setup-imports-snapshot:
+          files: ["**/internal/controller/*/**", "!**/internal/controller/snapshot/**"]
+          deny:
+            - pkg: github.com/providerlibvirt/provider-libvirt/internal/controller/snapshot
+              desc: no kind imports another; share code through hosts, storage or networks
         only-setup-imports-volume:
           files: ["**/internal/controller/*/**", "!**/internal/controller/volume/**"]
           deny:

@@ -81,3 +81,23 @@ func (d *Domain) SetHost(config string) { d.Status.AtProvider.Host = config }
 
 // IsReplicated says whether a HostGroup has the object on every host.
 func (d *Domain) IsReplicated() bool { return false }
+
+// GetManagedStatus returns the part of status that all managed kinds have.
+func (s *Snapshot) GetManagedStatus() *xpv2.ManagedResourceStatus {
+	return &s.Status.ManagedResourceStatus
+}
+
+// GetLastHandledReconcileAt returns the last reconcile request that was handled.
+func (s *Snapshot) GetLastHandledReconcileAt() string { return s.Status.LastHandledReconcileAt }
+
+// SetLastHandledReconcileAt notes that a reconcile request was handled.
+func (s *Snapshot) SetLastHandledReconcileAt(token string) { s.Status.LastHandledReconcileAt = token }
+
+// GetHost returns status.atProvider.host.
+func (s *Snapshot) GetHost() string { return s.Status.AtProvider.Host }
+
+// SetHost sets status.atProvider.host.
+func (s *Snapshot) SetHost(config string) { s.Status.AtProvider.Host = config }
+
+// IsReplicated says whether a HostGroup has the object on every host.
+func (s *Snapshot) IsReplicated() bool { return false }

@@ -21,6 +21,7 @@ const AnnotationDeleteSnapshots = Group + "/delete-snapshots"
 // +kubebuilder:validation:XValidation:rule="(has(self.permissions) ? has(oldSelf.permissions) && self.permissions == oldSelf.permissions : !has(oldSelf.permissions))",message="permissions are immutable, as libvirt sets them only at creation: change them on the host"
 // +kubebuilder:validation:XValidation:rule="!has(self.replicated) || !self.replicated || has(self.source) || has(self.cloneFrom)",message="a replicated volume is never written to, so it needs content: write source or cloneFrom"
 // +kubebuilder:validation:XValidation:rule="!has(oldSelf.replicated) || !oldSelf.replicated || (has(self.replicated) && self.replicated)",message="replicated cannot be turned off, as every host may have overlays of the volume: create a Volume with cloneFrom"
+// +kubebuilder:validation:XValidation:rule="!has(self.backingStore) || !has(self.backingStore.snapshotRef)",message="a snapshot is never the base of an overlay: restore it with cloneFrom"
 type VolumeParameters struct {
 	// PoolRef names the Pool that holds the volume. Immutable.
 	// +optional
@@ -58,7 +59,7 @@ type VolumeParameters struct {
 	// +optional
 	BackingStore *VolumeOrigin `json:"backingStore,omitempty"`
 
-	// CloneFrom makes the volume a full, independent copy of another. Immutable.
+	// CloneFrom makes the volume a full, independent copy of another, or of a disk in a Snapshot. Immutable.
 	// +optional
 	CloneFrom *VolumeOrigin `json:"cloneFrom,omitempty"`
 
@@ -90,9 +91,9 @@ type VolumeParameters struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.member) || !has(self.verbatim) || !self.verbatim",message="verbatim stores the whole archive: drop member or verbatim"
 // +kubebuilder:validation:XValidation:rule="(has(self.checksum) ? has(oldSelf.checksum) && self.checksum == oldSelf.checksum : !has(oldSelf.checksum))",message="source.checksum is immutable: a new image is a new Volume"
 type ImageSource struct {
-	// URL is http://, https://, oci:// (a containerDisk) or file:// (under the provider's --image-dir). Changing it retries a failed import and never repeats a finished one.
+	// URL is http://, https://, s3://BUCKET/KEY, oci:// (a containerDisk) or file:// (under the provider's --image-dir). Changing it retries a failed import and never repeats a finished one.
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:XValidation:rule="self.matches('^((https?|oci)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')",message="write a URL that starts with http://, https://, oci:// or file:///"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^((https?|oci|s3)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')",message="write a URL that starts with http://, https://, oci:// or file:///, or with s3://"
 	URL string `json:"url"`
 
 	// Checksum is sha256:HEX or sha512:HEX of the bytes as served; for a containerDisk, of the file in /disk. Immutable.
@@ -104,7 +105,7 @@ type ImageSource struct {
 	// ChecksumURL is where the image's checksum is published: a list such as SHA256SUMS, in GNU or BSD form, or a digest alone. Its signature is not checked.
 	// +optional
 	// +kubebuilder:validation:MaxLength=8192
-	// +kubebuilder:validation:XValidation:rule="self.matches('^(https?://[^/[:space:]]|file:///)[^[:cntrl:]]*$')",message="write a URL that starts with http://, https:// or file:///"
+	// +kubebuilder:validation:XValidation:rule="self.matches('^((https?|s3)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')",message="write a URL that starts with http://, https:// or file:///, or with s3://"
 	ChecksumURL string `json:"checksumURL,omitempty"`
 
 	// Member is the path of the disk inside a tar archive, OVA or Vagrant box. It defaults to the archive's only disk.
@@ -118,13 +119,13 @@ type ImageSource struct {
 	// +optional
 	Verbatim bool `json:"verbatim,omitempty"`
 
-	// CredentialsSecretRef names a Secret with any of username and password, token, ca.crt and .dockerconfigjson.
+	// CredentialsSecretRef names a Secret with any of username and password, token, ca.crt and .dockerconfigjson; for s3://, with endpoint, region, accessKeyID, secretAccessKey and ca.crt.
 	// +optional
 	CredentialsSecretRef *Reference `json:"credentialsSecretRef,omitempty"`
 }
 
 // VolumeOrigin names the volume that another is made from.
-// +kubebuilder:validation:XValidation:rule="[has(self.volumeRef), has(self.volumeSelector), has(self.volume)].exists_one(x, x)",message="name the volume with exactly one of volumeRef, volumeSelector and volume"
+// +kubebuilder:validation:XValidation:rule="[has(self.volumeRef), has(self.volumeSelector), has(self.volume), has(self.snapshotRef)].exists_one(x, x)",message="name the volume with exactly one of volumeRef, volumeSelector and volume, or in cloneFrom with snapshotRef alone"
 type VolumeOrigin struct {
 	// VolumeRef names a Volume.
 	// +optional
@@ -137,6 +138,22 @@ type VolumeOrigin struct {
 	// Volume names any volume on the host.
 	// +optional
 	Volume *VolumeName `json:"volume,omitempty"`
+
+	// SnapshotRef names a disk of a Snapshot, which may be on any host. Only cloneFrom takes it.
+	// +optional
+	SnapshotRef *SnapshotReference `json:"snapshotRef,omitempty"`
+}
+
+// SnapshotReference names one disk of a Snapshot in the same namespace.
+type SnapshotReference struct {
+	// Name is the Snapshot's metadata.name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// Disk is the disk's name in the Snapshot's status. It defaults to the Snapshot's only disk.
+	// +optional
+	Disk SnapshotDiskName `json:"disk,omitempty"`
 }
 
 // VolumeObservation is a volume as the host reports it.

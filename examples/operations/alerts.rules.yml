@@ -44,6 +44,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} of {{ $labels.gvk }} are not Ready. See kubectl get libvirt -A."
+      - alert: LibvirtBackupOverdue
+        expr: provider_libvirt_backup_age_seconds > provider_libvirt_backup_max_age_seconds
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "SnapshotSchedule {{ $labels.schedule_namespace }}/{{ $labels.schedule }} has missed a whole run. Its Ready condition says why."
       - alert: LibvirtGroupNearlyFull
         expr: |
           sum by (group, resource, pool) (provider_libvirt_group_free)

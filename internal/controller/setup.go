@@ -20,6 +20,8 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/network"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/pool"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/snapshot"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/snapshotschedule"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
 )
 
@@ -27,10 +29,11 @@ type setupFunc func(ctrl.Manager, *lifecycle.Runtime) error
 
 // managedKinds can each be activated without the others.
 var managedKinds = map[schema.GroupVersionKind]setupFunc{
-	v1alpha1.PoolGroupVersionKind:    pool.Setup,
-	v1alpha1.VolumeGroupVersionKind:  volume.Setup,
-	v1alpha1.NetworkGroupVersionKind: network.Setup,
-	v1alpha1.DomainGroupVersionKind:  domain.Setup,
+	v1alpha1.PoolGroupVersionKind:     pool.Setup,
+	v1alpha1.VolumeGroupVersionKind:   volume.Setup,
+	v1alpha1.NetworkGroupVersionKind:  network.Setup,
+	v1alpha1.DomainGroupVersionKind:   domain.Setup,
+	v1alpha1.SnapshotGroupVersionKind: snapshot.Setup,
 }
 
 // Setup adds all controllers to the manager. Each starts once its kinds are installed, since Crossplane
@@ -41,7 +44,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		return err
 	}
 
-	failures := make(chan error, 2*len(managedKinds)+3)
+	failures := make(chan error, 2*len(managedKinds)+4)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
 	whenInstalled := func(setup setupFunc, kinds ...schema.GroupVersionKind) {
 		kinds = append(kinds, configKinds...)
@@ -59,6 +62,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 	// Crossplane takes HostGroup for a managed kind, so it too exists only once it is activated.
 	whenInstalled(config.SetupGroups, v1alpha1.HostGroupGroupVersionKind)
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
+	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return snapshotschedule.Setup(mgr) }, v1alpha1.SnapshotScheduleGroupVersionKind, v1alpha1.SnapshotGroupVersionKind)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)
 		whenInstalled(config.Follow(kind), kind)

@@ -59,11 +59,14 @@ func publishedDigest(ctx context.Context, access Access, source Source, image *u
 	if err != nil || address.Scheme == "oci" {
 		return nil, Unusable("source.checksumURL is not the URL of a file: percent-encode any special character in it")
 	}
-	hide := hider(address, nil)
+	hide := hider(address, source.Credentials)
 	// The login is for the image's server, as in a redirect. A CA is for any.
-	if !sharesLogin(image, address) {
+	switch {
+	case address.Scheme == "s3":
+		// The Secret names the server, so its keys go nowhere else.
+	case !sharesLogin(image, address):
 		source.Credentials = map[string][]byte{keyCA: source.Credentials[keyCA]}
-	} else if address.User == nil {
+	case address.User == nil:
 		address.User = image.User
 	}
 	list, err := fetchList(ctx, access, source, address)

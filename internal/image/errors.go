@@ -54,7 +54,10 @@ const minSecretLength = 4
 // hider gives a function that takes secrets out of an error, since libraries quote URLs and servers' answers.
 func hider(address *url.URL, credentials map[string][]byte) func(error) error {
 	password, _ := address.User.Password()
-	secrets := []string{password, address.User.Username(), credential(credentials, keyPassword), credential(credentials, keyToken)}
+	secrets := []string{password, address.User.Username()}
+	for _, key := range []string{keyPassword, keyToken, keyAccessKeyID, keySecretAccessKey} {
+		secrets = append(secrets, strings.TrimSpace(string(credentials[key])))
+	}
 	return func(err error) error {
 		text := urlQuery.ReplaceAllString(urlLogin.ReplaceAllString(err.Error(), "://"), "")
 		for _, secret := range secrets {

@@ -64,7 +64,7 @@ func statusError(code int) error {
 	remedy := "check the URL"
 	switch {
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
-		remedy = "check the Secret of source.credentialsSecretRef"
+		remedy = "check the Secret of credentialsSecretRef"
 	case code >= http.StatusInternalServerError:
 		remedy = "check the server"
 	}

@@ -1,5 +1,6 @@
 // Package image streams a disk image from where it is served: it fetches, verifies, unpacks and inspects it,
 // and keeps no more than its start in memory. It converts nothing, and trusts nothing that an image says.
+// It also exports disks to the same kinds of server.
 package image
 
 import (
@@ -28,6 +29,8 @@ const (
 // Source says where an image is and how to get it.
 type Source struct {
 	URL string
+	// File is read in place of the URL, if it is set.
+	File *File
 	// Checksum is "sha256:HEX", "sha512:HEX" or empty.
 	Checksum string
 	// ChecksumURL is where the checksum is published, if it is not declared.

@@ -20,15 +20,21 @@ type body struct {
 }
 
 func fetch(ctx context.Context, access Access, source Source, address *url.URL) (body, error) {
+	if f := source.File; f != nil {
+		content := f.Open(ctx)
+		return body{Reader: content, Closer: content, length: f.Length}, nil
+	}
 	switch address.Scheme {
 	case "http", "https":
 		return fetchHTTP(ctx, access, source, address)
 	case "oci":
 		return fetchOCI(ctx, access, source, address)
+	case "s3":
+		return fetchS3(ctx, access, source, address)
 	case "file":
 		return fetchFile(access.Dir, address)
 	default:
-		return body{}, Unusable("source.url must start with http://, https://, oci:// or file:///")
+		return body{}, Unusable("source.url must start with http://, https://, s3://, oci:// or file:///")
 	}
 }
 

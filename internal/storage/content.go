@@ -74,7 +74,11 @@ func (m *Maker) CheckClone(original Volume) error {
 
 // CheckUnwritten waits while a guest writes to a volume, since a copy of it would be torn.
 func (v View) CheckUnwritten(ctx context.Context, original Volume) error {
-	if err := v.CheckCurrent(ctx, "cloneFrom", original); err != nil {
+	return v.checkUnwritten(ctx, "cloneFrom", original)
+}
+
+func (v View) checkUnwritten(ctx context.Context, field string, original Volume) error {
+	if err := v.CheckCurrent(ctx, field, original); err != nil {
 		return err
 	}
 	// Every start and every change of a running domain has an event.
@@ -85,7 +89,7 @@ func (v View) CheckUnwritten(ctx context.Context, original Volume) error {
 		users, err = v.Users(ctx, original, User.Writes)
 	}
 	if writers := users.Named(User.Writes); writers != "" {
-		return notready.Waiting("cloneFrom: volume %s is being written by %s; stop it", original.ID, writers)
+		return notready.Waiting("%s: volume %s is being written by %s; stop it", field, original.ID, writers)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -49,6 +50,7 @@ func (v View) Disk(ctx context.Context, field, domain string, vol Volume, resour
 	if disk.unwritable, err = v.refuseReplica(ctx, field, domain, vol, resource); err != nil {
 		return nil, err
 	}
+	disk.unwritable = cmp.Or(disk.unwritable, refuseCopy(field, vol))
 	bases, err := v.Bases(ctx, field, *vol.Facts)
 	if err != nil {
 		return nil, err

@@ -42,14 +42,24 @@ const (
 	// ZeroJob zeroes a new volume, and WipeJob one that is being deleted.
 	ZeroJob
 	WipeJob
+	// SnapshotJob takes a snapshot. ResumeJob goes on with one that was cut off, and DiscardJob throws such a one away.
+	// They are apart so that a frozen guest never waits behind a new snapshot.
+	SnapshotJob
+	ResumeJob
+	DiscardJob
+	// ExportJob sends a snapshot to its store, and UnexportJob deletes it there.
+	ExportJob
+	UnexportJob
 )
 
 // A broken transfer is tried again soon. An unusable image is tried seldom, in case the server's file is replaced.
-// A look for room writes and fetches nothing.
+// A look for room writes and fetches nothing. A guest that may be frozen cannot wait.
 var (
 	brokenBackoff   = backoff{first: time.Second, longest: 5 * time.Minute}
 	unusableBackoff = backoff{first: 5 * time.Minute, longest: 6 * time.Hour}
 	noRoomBackoff   = backoff{first: time.Second, longest: 30 * time.Second}
+	snapshotBackoff = backoff{first: time.Second, longest: time.Minute}
+	thawBackoff     = backoff{first: time.Second, longest: 3 * time.Second}
 )
 
 type backoff struct{ first, longest time.Duration }
@@ -129,6 +139,12 @@ func (j *Job) Progress() (received, total int64, fetching bool) {
 func (j *Job) Delay() time.Duration {
 	if _, noRoom := errors.AsType[*NoRoomError](j.Err); noRoom {
 		return noRoomBackoff.after(j.Failures)
+	}
+	switch j.Kind {
+	case SnapshotJob:
+		return snapshotBackoff.after(j.Failures)
+	case ResumeJob, DiscardJob:
+		return thawBackoff.after(j.Failures)
 	}
 	if image.IsUnusable(j.Err) {
 		return unusableBackoff.after(j.Failures)

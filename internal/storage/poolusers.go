@@ -62,7 +62,7 @@ func (v View) checkNoVolumes(ctx context.Context, pool string) error {
 		}
 	}
 	if len(names) > 0 {
-		return notready.InUse("pool %q holds %s; delete those Volumes, or %s", pool, strings.Join(names, ", "), keepPool)
+		return notready.InUse("pool %q holds %s; delete those Volumes or Snapshots, or %s", pool, strings.Join(names, ", "), keepPool)
 	}
 	return nil
 }
@@ -71,6 +71,9 @@ func (v View) isManaged(ctx context.Context, id hypervisor.VolumeID) (bool, erro
 	r, err := v.Record(ctx, id)
 	if r == nil || r.Owner.ID != v.Owner.ID {
 		return r != nil, err
+	}
+	if r.Owner.Kind == v1alpha1.SnapshotGroupVersionKind.Kind {
+		return v.getOwner(ctx, r.Owner, &v1alpha1.Snapshot{})
 	}
 	resource := &v1alpha1.Volume{}
 	if found, err := v.getOwner(ctx, r.Owner, resource); !found {

@@ -1,4 +1,4 @@
-# The Compositions need Domain and Volume, and the platform's own manifests Pool, Network and HostGroup.
+# The Compositions need Domain, Volume, Snapshot and SnapshotSchedule, and the platform's own manifests Pool, Network and HostGroup.
 apiVersion: apiextensions.crossplane.io/v1alpha1
 kind: ManagedResourceActivationPolicy
 metadata:
@@ -9,4 +9,6 @@ spec:
     - hostgroups.libvirt.m.crossplane.io
     - networks.libvirt.m.crossplane.io
     - pools.libvirt.m.crossplane.io
+    - snapshots.libvirt.m.crossplane.io
+    - snapshotschedules.libvirt.m.crossplane.io
     - volumes.libvirt.m.crossplane.io

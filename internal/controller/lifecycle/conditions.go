@@ -98,7 +98,7 @@ func syncedCondition(o outcome, ready, crossplane xpv2.Condition) xpv2.Condition
 func needsPerson(ready xpv2.Condition) bool {
 	return ready.Status == corev1.ConditionFalse && !slices.Contains([]xpv2.ConditionReason{
 		xpv2.ReasonCreating, xpv2.ReasonDeleting, xpv2.ReasonUnavailable,
-		v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonImporting, v1alpha1.ReasonWaitingForAddress, v1alpha1.ReasonInUse,
+		v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonImporting, v1alpha1.ReasonWaitingForAddress, v1alpha1.ReasonInUse, v1alpha1.ReasonExporting,
 	}, ready.Reason)
 }
 

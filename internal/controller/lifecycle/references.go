@@ -41,7 +41,8 @@ func Resolve[R Resource](ctx context.Context, s *Session, field string, ref *v1a
 	switch identity, ready := StateOn(target, s.Host); {
 	case identity == nil || ready.Reason == v1alpha1.ReasonConflict:
 		err = notready.Waiting("%s is not Ready%s", what, Explain(ready))
-	case meta.WasDeleted(target) && s.resource.GetBinding().Identity == nil:
+	// A Domain's deletion waits for a Snapshot, and so for one that was applied just before.
+	case meta.WasDeleted(target) && s.resource.GetBinding().Identity == nil && s.Owner.Kind != v1alpha1.SnapshotGroupVersionKind.Kind:
 		err = notready.Waiting("%s is being deleted and takes no new users; create it again once it is gone", what)
 	case hosts.SameHost(*identity, s.Identity(s.Name)):
 		name = identity.Name

@@ -2,6 +2,8 @@ package lifecycle
 
 import (
 	"context"
+	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts/ledger"
+	"github.com/providerlibvirt/provider-libvirt/internal/image"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
@@ -73,6 +76,17 @@ func (s *Session) Ledger() *ledger.Ledger {
 // Volumes is the host's storage as this reconcile sees it.
 func (s *Session) Volumes() storage.View {
 	return s.Storage.View(s.Owner, s.wokenAt, s.waiter.On)
+}
+
+// ImageAccess is what the resource's imports and exports may reach.
+func (s *Session) ImageAccess() image.Access {
+	access := image.Access{Guard: s.Options.DenyNetworks, Proxy: func(address *url.URL) (*url.URL, error) {
+		return http.ProxyFromEnvironment(&http.Request{URL: address})
+	}}
+	if !s.Namespaced {
+		access.Dir = s.Options.ImageDir
+	}
+	return access
 }
 
 // Domains returns every domain of the host, whoever made it. The result is shared; do not change it.

@@ -24,6 +24,12 @@ func (s *Session) Secret(ctx context.Context, field, name string) (map[string][]
 	return secret.Data, nil
 }
 
+// SecretIsGone tells a Secret that does not exist from one that cannot be read.
+func (s *Session) SecretIsGone(ctx context.Context, name string) bool {
+	_, err := s.secret(ctx, name)
+	return kerrors.IsNotFound(err)
+}
+
 // SecretKey reads and watches one key of a Secret in the resource's namespace.
 func (s *Session) SecretKey(ctx context.Context, field string, ref v1alpha1.KeyReference) ([]byte, error) {
 	data, err := s.Secret(ctx, field, ref.Name)

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -58,13 +56,20 @@ func (e *external) Create(ctx context.Context) error {
 			return e.nameTaken()
 		}
 	}
-	m, err := e.storage.NewMaker(ctx, e.volume, e.spec)
+	spec := e.spec
+	if e.restores() {
+		// A restore needs no more of its pool than an import does.
+		spec.CloneFrom, spec.Source = nil, &v1alpha1.ImageSource{}
+	}
+	m, err := e.storage.NewMaker(ctx, e.volume, spec)
 	if err != nil {
 		return err
 	}
 	switch spec := m.Spec(); {
 	case e.copies():
 		err = e.startCopy(ctx, m)
+	case e.restores():
+		err = e.asFirst(ctx, func() error { return e.startRestore(m) })
 	case spec.Source != nil:
 		err = e.asFirst(ctx, func() error { return e.startImport(m) })
 	case spec.CloneFrom != nil:
@@ -142,14 +147,13 @@ func (e *external) startImport(m *storage.Maker) error {
 		URL: declared.URL, Checksum: declared.Checksum, ChecksumURL: declared.ChecksumURL, Member: declared.Member, Verbatim: declared.Verbatim,
 		Credentials: e.credentials, Arch: e.Conn.Facts().Arch,
 	}
-	access := image.Access{Guard: e.Options.DenyNetworks, Dir: e.Options.ImageDir, Proxy: environmentProxy}
+	access := e.ImageAccess()
 	if e.Namespaced {
 		for _, address := range []string{source.URL, source.ChecksumURL} {
 			if strings.HasPrefix(address, "file:") {
 				return notready.Invalid("%s: a namespaced ProviderConfig gives no access to file:// images; serve it over HTTP, or use a ClusterProviderConfig", image.Describe(address))
 			}
 		}
-		access.Dir = ""
 	}
 	j := &storage.Job{Kind: storage.ImportJob, Source: declared, From: image.Describe(source.URL)}
 	e.start(j, func(ctx context.Context) error { return j.Fetch(ctx, m, access, source) })
@@ -161,8 +165,4 @@ func (e *external) importSource() v1alpha1.ImageSource {
 	source := ptr.Deref(e.spec.Source, v1alpha1.ImageSource{})
 	source.CredentialsSecretRef = nil
 	return source
-}
-
-func environmentProxy(address *url.URL) (*url.URL, error) {
-	return http.ProxyFromEnvironment(&http.Request{URL: address})
 }

@@ -29,6 +29,7 @@ type external struct {
 	// What Observe found.
 	volume      storage.Volume
 	credentials map[string][]byte
+	restoration restoration
 	// shared is set for a replica in a shared pool.
 	shared bool
 }
@@ -120,7 +121,7 @@ func (e *external) observeOwn(ctx context.Context, job *storage.Job) (seen lifec
 			return absent, err
 		}
 	}
-	if err := placement.AdmitVolume(ctx, e.Session, e.resource, e.volume); err != nil {
+	if err := e.admitNew(ctx); err != nil {
 		return absent, err
 	}
 	return absent, e.prepare(ctx, job)
@@ -220,6 +221,9 @@ func (e *external) Update(ctx context.Context) error {
 		return e.adopt(ctx, want)
 	}
 	if tooSmall {
+		if err := e.awaitSnapshots(ctx); err != nil {
+			return err
+		}
 		if err := e.storage.Grow(ctx, vol, want.Capacity); err != nil {
 			return err
 		}
@@ -227,6 +231,17 @@ func (e *external) Update(ctx context.Context) error {
 		want.Size = want.Capacity
 	}
 	return e.storage.WriteRecord(ctx, want)
+}
+
+// awaitSnapshots waits while a machine that has the volume is being copied.
+func (e *external) awaitSnapshots(ctx context.Context) error {
+	users, err := e.storage.Attachments(ctx, e.volume, fresh.Routine)
+	for _, user := range users {
+		if err == nil {
+			err = e.AwaitSnapshots(ctx, user.Domain, "volume "+e.volume.ID.String()+" grows")
+		}
+	}
+	return err
 }
 
 // adopt writes the resource's record. In a shared pool only one host does.

@@ -83,6 +83,24 @@ spec:
                     description: BackingStore makes the volume a copy-on-write overlay
                       of another. Immutable.
                     properties:
+                      snapshotRef:
+                        description: SnapshotRef names a disk of a Snapshot, which
+                          may be on any host. Only cloneFrom takes it.
+                        properties:
+                          disk:
+                            description: Disk is the disk's name in the Snapshot's
+                              status. It defaults to the Snapshot's only disk.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Snapshot's metadata.name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
                       volume:
                         description: Volume names any volume on the host.
                         properties:
@@ -139,9 +157,9 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: name the volume with exactly one of volumeRef, volumeSelector
-                        and volume
-                      rule: '[has(self.volumeRef), has(self.volumeSelector), has(self.volume)].exists_one(x,
-                        x)'
+                        and volume, or in cloneFrom with snapshotRef alone
+                      rule: '[has(self.volumeRef), has(self.volumeSelector), has(self.volume),
+                        has(self.snapshotRef)].exists_one(x, x)'
                   capacity:
                     anyOf:
                     - type: integer
@@ -164,8 +182,26 @@ spec:
                       rule: '!quantity(string(self)).isLessThan(quantity(string(oldSelf)))'
                   cloneFrom:
                     description: CloneFrom makes the volume a full, independent copy
-                      of another. Immutable.
+                      of another, or of a disk in a Snapshot. Immutable.
                     properties:
+                      snapshotRef:
+                        description: SnapshotRef names a disk of a Snapshot, which
+                          may be on any host. Only cloneFrom takes it.
+                        properties:
+                          disk:
+                            description: Disk is the disk's name in the Snapshot's
+                              status. It defaults to the Snapshot's only disk.
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                          name:
+                            description: Name is the Snapshot's metadata.name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
                       volume:
                         description: Volume names any volume on the host.
                         properties:
@@ -222,9 +258,9 @@ spec:
                     type: object
                     x-kubernetes-validations:
                     - message: name the volume with exactly one of volumeRef, volumeSelector
-                        and volume
-                      rule: '[has(self.volumeRef), has(self.volumeSelector), has(self.volume)].exists_one(x,
-                        x)'
+                        and volume, or in cloneFrom with snapshotRef alone
+                      rule: '[has(self.volumeRef), has(self.volumeSelector), has(self.volume),
+                        has(self.snapshotRef)].exists_one(x, x)'
                   cloneIfNoOverlay:
                     description: CloneIfNoOverlay makes a full copy of backingStore's
                       volume where the pool has no overlays, as with LVM and Ceph.
@@ -329,11 +365,13 @@ spec:
                         type: string
                         x-kubernetes-validations:
                         - message: write a URL that starts with http://, https://
-                            or file:///
-                          rule: self.matches('^(https?://[^/[:space:]]|file:///)[^[:cntrl:]]*$')
+                            or file:///, or with s3://
+                          rule: self.matches('^((https?|s3)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')
                       credentialsSecretRef:
                         description: CredentialsSecretRef names a Secret with any
-                          of username and password, token, ca.crt and .dockerconfigjson.
+                          of username and password, token, ca.crt and .dockerconfigjson;
+                          for s3://, with endpoint, region, accessKeyID, secretAccessKey
+                          and ca.crt.
                         properties:
                           name:
                             description: Name is the resource's metadata.name.
@@ -354,16 +392,16 @@ spec:
                             write it without a leading / and without ..'
                           rule: '!self.matches(''^/|(^|/)[.][.](/|$)'')'
                       url:
-                        description: URL is http://, https://, oci:// (a containerDisk)
-                          or file:// (under the provider's --image-dir). Changing
-                          it retries a failed import and never repeats a finished
-                          one.
+                        description: URL is http://, https://, s3://BUCKET/KEY, oci://
+                          (a containerDisk) or file:// (under the provider's --image-dir).
+                          Changing it retries a failed import and never repeats a
+                          finished one.
                         maxLength: 8192
                         type: string
                         x-kubernetes-validations:
                         - message: write a URL that starts with http://, https://,
-                            oci:// or file:///
-                          rule: self.matches('^((https?|oci)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')
+                            oci:// or file:///, or with s3://
+                          rule: self.matches('^((https?|oci|s3)://[^/[:space:]]|file:///)[^[:cntrl:]]*$')
                       verbatim:
                         description: Verbatim stores the bytes as they are served,
                           as for an initrd. They are not unpacked or converted, and
@@ -490,6 +528,9 @@ spec:
                     overlays of the volume: create a Volume with cloneFrom'
                   rule: '!has(oldSelf.replicated) || !oldSelf.replicated || (has(self.replicated)
                     && self.replicated)'
+                - message: 'a snapshot is never the base of an overlay: restore it
+                    with cloneFrom'
+                  rule: '!has(self.backingStore) || !has(self.backingStore.snapshotRef)'
               managementPolicies:
                 default:
                 - '*'
