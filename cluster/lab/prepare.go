@@ -48,7 +48,7 @@ func prepare(ctx context.Context, dir layout.Dir, parts ...string) error {
 			group.Go(func() error { return prepareHost(ctx, dir, cache, part == "tests") })
 			group.Go(func() error { return prepareCrossplane(ctx, dir, cache) })
 			group.Go(func() error {
-				return errors.Join(tools.Kubernetes().Install(ctx, cache, bin), tools.Etcd().Install(ctx, cache, bin))
+				return errors.Join(tools.Kubernetes().Install(ctx, cache, bin), tools.Etcd().Install(ctx, cache, bin), tools.MinIO().Install(ctx, cache, bin))
 			})
 		case "releases":
 			group.Go(func() error { return releases.Prepare(ctx, dir, cache) })

@@ -7,6 +7,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/s3"
 )
 
 // insideOnly is embedded in commands that would act on the machine itself if they ran outside the lab.
@@ -23,7 +24,7 @@ func (insideOnly) Validate() error {
 type serviceTarget struct {
 	insideOnly
 
-	Service string `arg:""                              help:"provider, libvirtd, or the name of any other log in .lab/log."`
+	Service string `arg:""                              help:"provider, libvirtd, s3, or the name of any other log in .lab/log."`
 	Host    string `help:"The host that runs the service." placeholder:"NAME"`
 }
 
@@ -56,6 +57,9 @@ type (
 func (c *stopCommand) Run(ctx context.Context) error { return c.do(ctx, "stop", process.Service.Stop) }
 func (c *killCommand) Run(ctx context.Context) error { return c.do(ctx, "kill", process.Service.Kill) }
 func (c *startCommand) Run(ctx context.Context) error {
+	if c.Service == s3.Name && c.Host == "" {
+		return s3.Start(ctx)
+	}
 	return c.do(ctx, "start", process.Service.Start)
 }
 

@@ -79,16 +79,30 @@ func Etcd() Prebuilt {
 // Linter is golangci-lint.
 func Linter() Prebuilt {
 	return Prebuilt{
-		entry:    "golangci-lint-" + linterVersion,
-		programs: []string{"golangci-lint"},
-		conda:    []string{"golangci-lint=" + linterVersion},
-		pinned:   true,
-		fromMakers: func(ctx context.Context, bin string) error {
-			cmd := goBuilder(ctx, "install", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v"+linterVersion)
-			cmd.Env = append(cmd.Env, "GOBIN="+bin)
-			_, err := process.Output(cmd)
-			return err
-		},
+		entry:      "golangci-lint-" + linterVersion,
+		programs:   []string{"golangci-lint"},
+		conda:      []string{"golangci-lint=" + linterVersion},
+		pinned:     true,
+		fromMakers: goInstall("github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v" + linterVersion),
+	}
+}
+
+// MinIO is the S3 server.
+func MinIO() Prebuilt {
+	return Prebuilt{
+		entry:      "minio-2025.01.20",
+		programs:   []string{"minio"},
+		conda:      []string{"minio-server=2025.01.20"},
+		fromMakers: goInstall("github.com/minio/minio@RELEASE.2025-01-20T14-49-07Z"),
+	}
+}
+
+func goInstall(program string) func(ctx context.Context, bin string) error {
+	return func(ctx context.Context, bin string) error {
+		cmd := goBuilder(ctx, "install", program)
+		cmd.Env = append(cmd.Env, "GOBIN="+bin)
+		_, err := process.Output(cmd)
+		return err
 	}
 }
 
