@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"strings"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -96,6 +98,16 @@ type SnapshotExport struct {
 	// +optional
 	// +kubebuilder:default=true
 	KeepLocal *bool `json:"keepLocal,omitempty"`
+}
+
+// SourceOf gives the image that the export has of one disk of the Snapshot with that external name.
+func (e SnapshotExport) SourceOf(snapshot, disk string) ImageSource {
+	base := strings.TrimSuffix(e.URL, "/")
+	if strings.HasPrefix(base, "oci:") {
+		return ImageSource{URL: base + ":" + snapshot + "." + disk, CredentialsSecretRef: e.CredentialsSecretRef}
+	}
+	folder := base + "/" + snapshot + "/"
+	return ImageSource{URL: folder + disk + ".qcow2", ChecksumURL: folder + "SHA256SUMS", CredentialsSecretRef: e.CredentialsSecretRef}
 }
 
 // SnapshotObservation is a snapshot as its host records it.

@@ -43,7 +43,7 @@ func readRequest(req *fnv1.RunFunctionRequest) (in compose.Input, foreign *compo
 	}
 
 	resources := req.GetObserved().GetResources()
-	in.Observed.Volumes = map[compose.Key]*compose.ObservedVolume{}
+	in.Observed.Volumes, in.Observed.Snapshots = map[compose.Key]*compose.ObservedVolume{}, map[compose.Key]*compose.ObservedSnapshot{}
 	for _, name := range slices.Sorted(maps.Keys(resources)) {
 		key, resource := compose.Key(name), resources[name].GetResource()
 		fields := resource.GetFields()
@@ -52,7 +52,12 @@ func readRequest(req *fnv1.RunFunctionRequest) (in compose.Input, foreign *compo
 		case gk == v1alpha1.DomainGroupVersionKind.GroupKind() && key == compose.KeyMachine:
 			in.Observed.Addresses = string(resources[name].GetConnectionDetails()["addresses"])
 			err = decode(resource, &in.Observed.Domain)
-		case gk == v1alpha1.VolumeGroupVersionKind.GroupKind() && key != compose.KeyMachine:
+		case gk == v1alpha1.SnapshotScheduleGroupVersionKind.GroupKind() && key == compose.KeyBackups:
+			err = decode(resource, &in.Observed.Schedule)
+		case gk == v1alpha1.SnapshotGroupVersionKind.GroupKind() && key.IsSnapshot():
+			in.Observed.Snapshots[key] = &compose.ObservedSnapshot{}
+			err = decode(resource, in.Observed.Snapshots[key])
+		case gk == v1alpha1.VolumeGroupVersionKind.GroupKind() && key != compose.KeyMachine && !key.IsSnapshot():
 			in.Observed.Volumes[key] = &compose.ObservedVolume{}
 			err = decode(resource, in.Observed.Volumes[key])
 		default:

@@ -77,6 +77,16 @@ func writeDesired(rsp *fnv1.RunFunctionResponse, req *fnv1.RunFunctionRequest, c
 			return err
 		}
 	}
+	for key, snapshot := range result.Desired.Snapshots {
+		if err := add(key, snapshot); err != nil {
+			return err
+		}
+	}
+	if schedule := result.Desired.Schedule; schedule != nil {
+		if err := add(compose.KeyBackups, schedule); err != nil {
+			return err
+		}
+	}
 	if result.Desired.Domain == nil {
 		return nil
 	}

@@ -23,11 +23,11 @@ const (
 	SecretAccessKey = "lab-secret-key"
 )
 
-// Service is the server. Its objects last as long as the lab.
-func Service() process.Service {
+// Service is a server that keeps its objects in a folder.
+func Service(folder string) process.Service {
 	return process.Service{
 		Name:  Name,
-		Argv:  []string{layout.Bin + "/minio", "server", "--quiet", "--address", Address, "--certs-dir", layout.State + "/s3-certs", layout.State + "/s3"},
+		Argv:  []string{layout.Bin + "/minio", "server", "--quiet", "--address", Address, "--certs-dir", layout.State + "/s3-certs", folder},
 		Env:   []string{"HOME=" + layout.State, "MINIO_ROOT_USER=" + AccessKeyID, "MINIO_ROOT_PASSWORD=" + SecretAccessKey, "MINIO_BROWSER=off", "MINIO_UPDATE=off"},
 		Ready: process.Answers("http://" + Address + "/minio/health/cluster"),
 	}
@@ -47,9 +47,17 @@ stringData: {endpoint: "http://%s", region: %s, accessKeyID: %s, secretAccessKey
 `, Name, namespace, Address, Region, AccessKeyID, SecretAccessKey)
 }
 
-// Start starts the server unless it runs, and makes its bucket and its Secret in the namespace default.
+// Start starts the lab's server unless it runs, and makes its Secret in the namespace default.
 func Start(ctx context.Context) error {
-	if err := Service().Start(ctx); err != nil {
+	if err := Serve(ctx, Service(layout.State+"/s3")); err != nil {
+		return err
+	}
+	return controlplane.Main().Apply(ctx, Secret("default"), "--filename", "-")
+}
+
+// Serve starts a server unless it runs, and makes its bucket.
+func Serve(ctx context.Context, server process.Service) error {
+	if err := server.Start(ctx); err != nil {
 		return err
 	}
 	client, err := Client()
@@ -59,5 +67,5 @@ func Start(ctx context.Context) error {
 	if err := client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}); err != nil && minio.ToErrorResponse(err).Code != minio.BucketAlreadyOwnedByYou {
 		return fmt.Errorf("make the bucket %s: %w", Bucket, err)
 	}
-	return controlplane.Main().Apply(ctx, Secret("default"), "--filename", "-")
+	return nil
 }

@@ -1,6 +1,9 @@
 package harness
 
 import (
+	"context"
+	"sync"
+
 	"github.com/minio/minio-go/v7"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -42,10 +45,13 @@ func (e *Env) DeleteSnapshotsAtEnd() {
 	})
 }
 
+// startS3 keeps parallel tests from starting two servers.
+var startS3 = sync.OnceValue(func() error { return s3.Start(context.Background()) })
+
 // S3 starts the lab's S3 server, and gives the namespace its Secret. The export is to a folder of the test's own.
 func (e *Env) S3() (*minio.Client, *v1alpha1.SnapshotExport) {
 	e.t.Helper()
-	Must(e.t, s3.Start(background(e.t)))
+	Must(e.t, startS3())
 	_, err := e.TryKubectl(s3.Secret(e.Namespace), "apply", "--filename=-")
 	Must(e.t, err)
 	store, err := s3.Client()

@@ -74,7 +74,7 @@ func TestEverySampleWorksOnARealHost(t *testing.T) {
 			for _, m := range manifests {
 				dryRun(t, shared, m.DeepCopy())
 			}
-			manifests = slices.DeleteFunc(manifests, func(m *manifest) bool { return !appliedKinds[m.GetKind()] })
+			manifests = slices.DeleteFunc(manifests, func(m *manifest) bool { return !appliedKinds[m.GetKind()] || needsBackup(m) })
 			if len(manifests) == 0 {
 				return
 			}
@@ -100,6 +100,13 @@ func TestEverySampleWorksOnARealHost(t *testing.T) {
 			site.check()
 		})
 	}
+}
+
+// needsBackup is true of a Volume or a claim that reads or writes a snapshot's copies, which the snapshot and claim tests do for real.
+func needsBackup(m *manifest) bool {
+	spec := child(m.Object, "spec")
+	return spec["restoreFrom"] != nil || spec["backups"] != nil || child(spec, "forProvider", "cloneFrom", "snapshotRef") != nil ||
+		strings.HasPrefix(text(spec, "forProvider", "source", "url"), "s3://")
 }
 
 // dryRun asks the API server about a manifest exactly as it is written.

@@ -49,6 +49,8 @@ var kindsWithoutHost = map[string]string{
 	"Deployment":                      "the same",
 	"ManagedResourceActivationPolicy": "it would change the kinds of the whole lab; the packaging tests activate kinds",
 	"ClusterRole":                     "it only grants rights",
+	"Snapshot":                        "it needs a machine with data, and often a store; the snapshot tests take and export snapshots",
+	"SnapshotSchedule":                "the same",
 	"Namespace":                       "each sample is applied in a namespace of its own",
 }
 

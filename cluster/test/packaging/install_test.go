@@ -33,7 +33,7 @@ func TestPackagesInstallAndServeAClaim(t *testing.T) {
 
 		c.SetConfiguration(packages.Configuration)
 		c.AwaitConfiguration()
-		wantManagedKinds(t, c, "domains", "networks", "pools", "volumes")
+		wantManagedKinds(t, c, "domains", "networks", "pools", "snapshots", "volumes")
 		const want = "provider-libvirt " + install.FunctionName
 		if got := c.Do("get", "providers,functions", "--output=jsonpath={.items[*].metadata.name}"); got != want {
 			t.Errorf("the installed dependencies are %q, want %q", got, want)
@@ -148,8 +148,8 @@ func wantFlagsDocumented(t *testing.T, c *install.Cluster, provider install.Pod)
 func wantDocumentedMetrics(t *testing.T, c *install.Cluster, provider install.Pod) {
 	t.Helper()
 	names := matches(`((?:provider_libvirt|crossplane)_\w+?)(?:_bucket)?\b`, read(t, "docs/operations.md")+read(t, "examples/operations/alerts.rules.yml"))
-	// These appear only with the first call that fails, or with a HostGroup. cluster/test/fleet checks the latter.
-	names = slices.DeleteFunc(names, regexp.MustCompile(`^provider_libvirt_(call_errors_total|group_|tenant_)`).MatchString)
+	// These appear only with the first call that fails, a HostGroup or a SnapshotSchedule. cluster/test/fleet and cluster/test/snapshot check those.
+	names = slices.DeleteFunc(names, regexp.MustCompile(`^provider_libvirt_(call_errors_total|group_|tenant_|backup_)`).MatchString)
 	harness.Eventually(t, func() error {
 		return harness.Contains(c.Fetch(provider.MetricsURL), names...)
 	})

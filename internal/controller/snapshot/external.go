@@ -3,6 +3,7 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/hashicorp/golang-lru/v2/expirable"
@@ -148,6 +149,10 @@ func (e *external) request(ctx context.Context) (snapshot.Request, error) {
 	}
 	if ready := domain.GetCondition(xpv2.TypeReady); ready.Reason == xpv2.ReasonCreating || len(domain.Status.AtProvider.Disks) == 0 && len(domain.Spec.ForProvider.Disks) > 0 {
 		return request, notready.Waiting("domainRef: Domain %q is not Ready%s", domain.Name, lifecycle.Explain(ready))
+	}
+	if move := domain.Status.AtProvider.Move; move != nil {
+		e.WakeAfter(time.Second)
+		return request, notready.Waiting("domainRef: Domain %q is moving to %s, and is copied after that", domain.Name, move.To)
 	}
 	request.Domain = name
 	for _, disk := range domain.Status.AtProvider.Disks {

@@ -26,7 +26,8 @@ type catalogue struct {
 // The keys that each entry may have.
 var (
 	rootKeys     = []string{"namespace", "locations"}
-	locationKeys = []string{"providerConfig", "hostGroup", "pool", "seedPool", "networks", "images"}
+	locationKeys = []string{"providerConfig", "hostGroup", "pool", "seedPool", "snapshotPool", "backups", "networks", "images"}
+	backupsKeys  = []string{"url", "credentialsSecretRef"}
 	networkKeys  = []string{"network", "bridge"}
 	imageKeys    = []string{"pool", "volume", "clone", "firmware"}
 )

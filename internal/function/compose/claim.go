@@ -54,6 +54,9 @@ type Settings struct {
 	RestartToken string              `json:"restartToken,omitempty"`
 	SpreadGroup  string              `json:"spreadGroup,omitempty"`
 	OnMove       v1alpha1.MovePolicy `json:"onMove,omitempty"`
+	Snapshots    []Snapshot          `json:"snapshots,omitempty"`
+	Backups      *Backups            `json:"backups,omitempty"`
+	RestoreFrom  *RestoreFrom        `json:"restoreFrom,omitempty"`
 }
 
 // DataDisk is a disk besides the root disk.
@@ -85,6 +88,11 @@ type Status struct {
 	// DiskSize and the sizes of DataDisks are those on the host, and 0 for a disk that is not made yet.
 	DiskSize  Size       `json:"diskSize,omitempty"`
 	DataDisks []DataDisk `json:"dataDisks,omitempty"`
+	// Snapshots are those that have been taken, and Backups the good ones, newest first.
+	Snapshots []Snapshot                   `json:"snapshots,omitempty"`
+	Backups   []v1alpha1.ScheduledSnapshot `json:"backups,omitempty"`
+	// Restores are those whose disks the machine has had.
+	Restores []RestoreFrom `json:"restores,omitempty"`
 	// Applied are the settings with which the machine was last Ready.
 	Applied *Settings `json:"applied,omitempty"`
 }

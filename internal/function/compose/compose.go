@@ -1,4 +1,4 @@
-// Package compose decides which Domain and Volumes a claim has, and what it reports. It is pure.
+// Package compose decides which Domain, Volumes and Snapshots a claim has, and what it reports. It is pure.
 //
 // A claim here is either kind that a team can write: a VirtualMachine, through its composite, or an Instance.
 package compose
@@ -82,15 +82,16 @@ func combine(problems ...*Condition) (all *Condition) {
 func Compose(in Input) Result {
 	offers := readCatalogue(in)
 	placed := place(in.Claim, in.Observed, offers)
+	store, storeProblem := offers.store(in.Claim, in.Observed)
 	result := Result{Warnings: offers.warnings, NeededGroup: offers.neededGroup}
 	if placed.placement == nil {
-		result.Frozen = len(in.Observed.keys()) > 0
+		result.Frozen = len(in.Observed.keys())+len(in.Observed.Snapshots) > 0 || in.Observed.Schedule != nil
 		result.Condition = *placed.problem
 		result.Status = unplacedStatus(in.Claim)
 		return result
 	}
-	placed.problem = combine(placed.problem, checkSpreadGroup(in.Claim.Spec, placed.placement))
-	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed, decision: placed}
+	placed.problem = combine(placed.problem, checkSpreadGroup(in.Claim.Spec, placed.placement), storeProblem)
+	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed, decision: placed, store: store}
 	result.Desired = m.render()
 	result.Unready, result.Condition = m.readiness(result.Desired)
 	result.Status = m.status(result.Desired, result.Condition.Reason == xpv2.ReasonAvailable)
@@ -104,4 +105,5 @@ type machine struct {
 	claim    Claim
 	spec     Spec
 	observed Observed
+	store    store
 }

@@ -8,33 +8,60 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
 
-func (m machine) volumeName(key Key) string {
+// nameOf gives the name of a Volume or Snapshot.
+func (m machine) nameOf(key Key) string {
 	return m.placement.Name + "-" + string(key)
 }
 
-// volumes gives the root disk, the claim's data disks, and those that have left the claim but not yet the machine.
-func (m machine) volumes() map[Key]*Resource[VolumeParameters] {
-	p := m.placement
-	root := m.volume(keyRoot, m.spec.DiskSize, nil)
-	origin := &v1alpha1.VolumeOrigin{Volume: &p.Base}
-	if parameters := &root.Spec.ForProvider; p.Clone {
-		parameters.CloneFrom = origin
-	} else {
-		parameters.BackingStore, parameters.CloneIfNoOverlay = origin, p.CloneIfNoOverlay
-	}
-	volumes := map[Key]*Resource[VolumeParameters]{keyRoot: root}
-
+// wantedDisks are the keys of the root disk and of the claim's data disks.
+func (m machine) wantedDisks() []Key {
+	keys := []Key{m.key(keyRoot)}
 	for _, disk := range m.spec.DataDisks {
-		policies := retainPolicies
-		if disk.ReclaimPolicy == Delete {
-			policies = deletePolicies
+		keys = append(keys, m.key(dataKey(disk.Name)))
+	}
+	return keys
+}
+
+// volumes gives the root disk, the claim's data disks, those that have left the claim but not yet the machine,
+// and those that a restore replaces until the machine has been Ready without them.
+func (m machine) volumes() map[Key]*Resource[VolumeParameters] {
+	p, volumes := m.placement, map[Key]*Resource[VolumeParameters]{}
+	policiesOf := map[Key]xpv2.ManagementPolicies{keyRoot: nil}
+	add := func(disk Key, size Size) {
+		key := m.key(disk)
+		volume := m.volume(key, size, policiesOf[disk])
+		switch parameters, origin := &volume.Spec.ForProvider, (&v1alpha1.VolumeOrigin{Volume: &p.Base}); {
+		case m.spec.RestoreFrom != nil:
+			if !m.fillFromRestore(key, parameters) {
+				return
+			}
+		case disk != keyRoot:
+		case p.Clone:
+			parameters.CloneFrom = origin
+		default:
+			parameters.BackingStore, parameters.CloneIfNoOverlay = origin, p.CloneIfNoOverlay
 		}
-		volumes[dataKey(disk.Name)] = m.volume(dataKey(disk.Name), disk.Size, policies)
+		volumes[key] = volume
+	}
+	add(keyRoot, m.spec.DiskSize)
+	for _, disk := range m.spec.DataDisks {
+		if policiesOf[dataKey(disk.Name)] = retainPolicies; disk.ReclaimPolicy == Delete {
+			policiesOf[dataKey(disk.Name)] = deletePolicies
+		}
+		add(dataKey(disk.Name), disk.Size)
 	}
 	for key, observed := range m.observed.Volumes {
-		if _, isData := key.dataDisk(); isData && volumes[key] == nil && m.stillAttached(key) {
-			volumes[key] = m.volume(key, observed.Spec.ForProvider.Capacity, observed.Spec.ManagementPolicies)
+		_, isData := key.dataDisk()
+		wayBack := m.isReplaced(key) && !m.wasReadyOnItsDisks() && !m.observed.state(key).deleting()
+		if volumes[key] != nil || (!isData && key.disk() != keyRoot) || (!wayBack && !m.stillAttached(key)) {
+			continue
 		}
+		kept := &Resource[VolumeParameters]{}
+		kept.Spec.ForProvider, kept.Spec.ManagementPolicies = observed.Spec.ForProvider, observed.Spec.ManagementPolicies
+		if policies, listed := policiesOf[key.disk()]; listed {
+			kept.Spec.ManagementPolicies = policies
+		}
+		volumes[key] = kept
 	}
 	return volumes
 }
@@ -63,17 +90,17 @@ func (m machine) stillAttached(key Key) bool {
 	}
 	return domain.lists(key) || !m.observed.state(KeyMachine).current() ||
 		slices.ContainsFunc(domain.Status.AtProvider.Disks, func(disk v1alpha1.DiskObservation) bool {
-			return disk.Name == string(key) || (path != "" && disk.Source == path)
+			return (disk.Name == string(key.disk()) && !m.isReplaced(key)) || (path != "" && disk.Source == path)
 		})
 }
 
 // disks are the Domain's. An existing Domain gets a new disk only once its Volume is seen not to be an earlier one that is being deleted.
 func (m machine) disks() []v1alpha1.Disk {
-	disks := []v1alpha1.Disk{{Name: string(keyRoot), VolumeRef: &v1alpha1.Reference{Name: m.volumeName(keyRoot)}}}
+	disks := []v1alpha1.Disk{{Name: string(keyRoot), VolumeRef: &v1alpha1.Reference{Name: m.nameOf(m.key(keyRoot))}}}
 	for _, disk := range m.spec.DataDisks {
-		key := dataKey(disk.Name)
+		key := m.key(dataKey(disk.Name))
 		if s, domain := m.observed.state(key), m.observed.Domain; domain == nil || domain.lists(key) || (s.exists && !s.deleting()) {
-			disks = append(disks, v1alpha1.Disk{Name: string(key), Serial: disk.Name, VolumeRef: &v1alpha1.Reference{Name: m.volumeName(key)}})
+			disks = append(disks, v1alpha1.Disk{Name: string(key.disk()), Serial: disk.Name, VolumeRef: &v1alpha1.Reference{Name: m.nameOf(key)}})
 		}
 	}
 	return disks

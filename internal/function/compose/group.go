@@ -84,7 +84,7 @@ func (c Claim) tenant() string {
 // awaitsMachine says whether a disk has no host only because its machine has none, or does not have the disk yet.
 func (m machine) awaitsMachine(key Key) bool {
 	s := m.observed.state(key)
-	return key != KeyMachine && m.placement.HostGroup != "" && s.host == "" && !s.made && s.ready.Reason == v1alpha1.ReasonWaitingForDependency
+	return key != KeyMachine && !key.IsSnapshot() && m.placement.HostGroup != "" && s.host == "" && !s.made && s.ready.Reason == v1alpha1.ReasonWaitingForDependency
 }
 
 // justJoined says whether the only change that the provider has not seen yet is that a Ready machine has joined its group.

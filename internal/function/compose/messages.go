@@ -24,6 +24,8 @@ func (m machine) explain(key Key, cause xpv2.Condition) *Condition {
 		message = m.explainQuota(key, cause.Message)
 	case cause.Reason == v1alpha1.ReasonUnschedulable:
 		message = m.explainUnschedulable(key, cause.Message)
+	case key.IsSnapshot():
+		message = m.explainSnapshot(key, cause)
 	case key == KeyMachine:
 		message = m.explainMachine(cause)
 	case !m.awaitsMachine(key):
@@ -65,6 +67,8 @@ func askAbout(key Key, name string) string {
 	kind := v1alpha1.VolumeGroupVersionKind.Kind
 	if key == KeyMachine {
 		kind = v1alpha1.DomainGroupVersionKind.Kind
+	} else if key.IsSnapshot() {
+		kind = v1alpha1.SnapshotGroupVersionKind.Kind
 	}
 	return "ask the platform team about " + kind + " " + name
 }
@@ -82,9 +86,12 @@ func (m machine) explainDisk(key Key, cause xpv2.Condition) string {
 	field, wanted, actual := key.sizeField(), volume.Spec.ForProvider.Capacity, m.sizeOnHost(key)
 	invalid, ask := cause.Reason == v1alpha1.ReasonInvalid, askAbout(key, volume.Name)
 	unanswered := cause.Reason == v1alpha1.ReasonHostUnreachable || cause.Reason == v1alpha1.ReasonPoolUnresponsive
+	restoring := m.explainRestore(key, cause, ask)
 	switch tooSmall := imageSize.FindStringSubmatch(cause.Message); {
 	case unanswered || cause.Reason == v1alpha1.ReasonConflict || cause.Reason == xpv2.ReasonReconcilePaused:
 		return ""
+	case restoring != "":
+		return restoring
 	case tooSmall != nil:
 		return fmt.Sprintf("%s: %s is less than the %s of image %q; raise it, or leave it out", field, wanted, tooSmall[1], m.spec.Image)
 	case invalid && wanted.less(actual):
@@ -122,6 +129,8 @@ func (m machine) explainMachine(cause xpv2.Condition) string {
 		return fmt.Sprintf("machine: it runs, and waits for its address in network %q; if that lasts, check that userData leaves the guest's DHCP on, or %s", spec.Network, ask)
 	case isAbout(cause, nic):
 		return fmt.Sprintf("network: %q is not available at location %q yet; choose another, or %s", spec.Network, spec.Location, ask)
+	case isAbout(cause, "disks") && spec.RestoreFrom != nil:
+		return "machine: it waits for its restored disks; if that lasts, " + ask
 	case aboutImage.MatchString(cause.Message):
 		return m.explainImage(ask)
 	case isAbout(cause, "disks"):

@@ -12,8 +12,11 @@ import (
 // Observed are the resources that a claim has.
 type Observed struct {
 	// Domain is nil if there is none.
-	Domain  *ObservedDomain
-	Volumes map[Key]*ObservedVolume
+	Domain    *ObservedDomain
+	Volumes   map[Key]*ObservedVolume
+	Snapshots map[Key]*ObservedSnapshot
+	// Schedule is nil if there is none.
+	Schedule *v1alpha1.SnapshotSchedule
 	// Addresses is that key of the Domain's connection secret.
 	Addresses string
 }
@@ -32,7 +35,14 @@ type ObservedVolume struct {
 	Status v1alpha1.VolumeStatus `json:"status"`
 }
 
-// state is what a Domain and a Volume both show. The zero value stands for a resource that does not exist.
+// ObservedSnapshot is a composed Snapshot with its status.
+type ObservedSnapshot struct {
+	Resource[v1alpha1.SnapshotParameters] `json:",inline"`
+
+	Status v1alpha1.SnapshotStatus `json:"status"`
+}
+
+// state is what a Domain, a Volume and a Snapshot all show. The zero value stands for a resource that does not exist.
 type state struct {
 	metav1.ObjectMeta
 
@@ -59,10 +69,13 @@ func (o Observed) state(key Key) state {
 	if v := o.Volumes[key]; v != nil {
 		return stateOf(v.Resource, v.Status.ManagedResourceStatus, v.Status.Binding, v.Status.AtProvider.Host)
 	}
+	if s := o.Snapshots[key]; s != nil {
+		return stateOf(s.Resource, s.Status.ManagedResourceStatus, s.Status.Binding, s.Status.AtProvider.Host)
+	}
 	return state{}
 }
 
-// keys lists the resources in order.
+// keys lists the Domain and the Volumes in order.
 func (o Observed) keys() []Key {
 	keys := sortedKeys(o.Volumes)
 	if o.Domain != nil {
@@ -85,7 +98,9 @@ func (s state) current() bool {
 	return s.ready.ObservedGeneration == s.Generation || s.synced.ObservedGeneration == s.Generation
 }
 
-// lists says whether the Domain's spec has a disk.
+// lists says whether the Domain's spec has a Volume.
 func (d *ObservedDomain) lists(key Key) bool {
-	return slices.ContainsFunc(d.Spec.ForProvider.Disks, func(disk v1alpha1.Disk) bool { return disk.Name == string(key) })
+	return slices.ContainsFunc(d.Spec.ForProvider.Disks, func(disk v1alpha1.Disk) bool {
+		return disk.VolumeRef != nil && disk.VolumeRef.Name == d.Name+"-"+string(key)
+	})
 }

@@ -23,17 +23,24 @@ func (m machine) readiness(desired Desired) (unready []Key, condition Condition)
 			unready, first = append(unready, key), cmp.Or(first, wait)
 		}
 	}
-	keys := []Key{keyRoot}
-	for _, disk := range m.spec.DataDisks {
-		keys = append(keys, dataKey(disk.Name))
-	}
-	for _, key := range keys {
+	for _, key := range m.wantedDisks() {
 		if volume := desired.Volumes[key]; volume != nil {
 			check(key, volume.Annotations)
 		}
 	}
 	if desired.Domain != nil {
 		check(KeyMachine, desired.Domain.Annotations)
+	}
+	for _, key := range sortedKeys(desired.Snapshots) {
+		check(key, desired.Snapshots[key].Annotations)
+	}
+	if m.switching() {
+		first = cmp.Or(first, because(ReasonUpdating, "restoreFrom: the machine is being stopped and given its other disks"))
+	}
+	if m.spec.Backups != nil {
+		if wait := m.waitsForSchedule(desired.Schedule); wait != nil {
+			unready, first = append(unready, KeyBackups), cmp.Or(first, wait)
+		}
 	}
 	return unready, *cmp.Or(first, last)
 }
@@ -85,5 +92,5 @@ func (m machine) available() *Condition {
 	if fields := m.pendingChanges(); len(fields) > 0 {
 		message += "; set a new restartToken to apply the change of " + strings.Join(fields, ", ")
 	}
-	return &Condition{Reason: xpv2.ReasonAvailable, Message: message}
+	return &Condition{Reason: xpv2.ReasonAvailable, Message: message + m.backupWarning()}
 }

@@ -12,18 +12,21 @@ import (
 
 // render gives the machine's resources.
 func (m machine) render() Desired {
-	desired := Desired{Volumes: m.volumes()}
+	desired := Desired{Volumes: m.volumes(), Snapshots: m.snapshots(), Schedule: m.schedule()}
 	for key, volume := range desired.Volumes {
 		if slices.Contains(m.paused, key) {
 			volume.Spec.ManagementPolicies = observePolicies
 		}
-		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.volumeName(key), *m.placement, m.claim.tenant())
+		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.nameOf(key), *m.placement, m.claim.tenant())
+		m.bringToMachine(key, volume)
 	}
 	for _, key := range m.dropped {
 		delete(desired.Volumes, key)
 	}
 	if !slices.Contains(m.dropped, KeyMachine) {
-		desired.Domain = m.domain()
+		if desired.Domain = m.domain(); m.switching() {
+			m.holdDisks(&desired.Domain.Spec.ForProvider, desired)
+		}
 		if slices.Contains(m.paused, KeyMachine) {
 			desired.Domain.Spec.ManagementPolicies = observePolicies
 		}

@@ -22,16 +22,35 @@ const (
 	annotationDigest = "compute.libvirt.crossplane.io/spec-digest"
 )
 
-// Key is Crossplane's name for a composed resource. A Volume's key is also its disk's name in the Domain.
+// Key is Crossplane's name for a composed resource. A Volume's key is its disk's name in the Domain,
+// and for a restored one also the name of its set.
 type Key string
 
 // The keys of a machine's resources.
 const (
 	KeyMachine Key = "machine"
 	keyRoot    Key = "root"
+	KeyBackups Key = "backups"
 
-	dataPrefix = "data-"
+	dataPrefix     = "data-"
+	snapshotPrefix = "snapshot-"
+	setSeparator   = "."
 )
+
+func snapshotKey(name string) Key {
+	return Key(snapshotPrefix + name)
+}
+
+// IsSnapshot says whether the key is that of a Snapshot.
+func (k Key) IsSnapshot() bool {
+	return strings.HasPrefix(string(k), snapshotPrefix)
+}
+
+// disk is the name that a Volume's disk has in the Domain.
+func (k Key) disk() Key {
+	disk, _, _ := strings.Cut(string(k), setSeparator)
+	return Key(disk)
+}
 
 func dataKey(name string) Key {
 	return Key(dataPrefix + name)
@@ -39,7 +58,7 @@ func dataKey(name string) Key {
 
 // dataDisk gives the name of the data disk that has this key.
 func (k Key) dataDisk() (name string, ok bool) {
-	return strings.CutPrefix(string(k), dataPrefix)
+	return strings.CutPrefix(string(k.disk()), dataPrefix)
 }
 
 // title is what messages call the resource.
@@ -47,7 +66,10 @@ func (k Key) title() string {
 	if name, ok := k.dataDisk(); ok {
 		return "dataDisks[" + name + "]"
 	}
-	if k == keyRoot {
+	if name, ok := strings.CutPrefix(string(k), snapshotPrefix); ok {
+		return "snapshots[" + name + "]"
+	}
+	if k.disk() == keyRoot {
 		return "root disk"
 	}
 	return "machine"
@@ -55,7 +77,7 @@ func (k Key) title() string {
 
 // sizeField is the claim's field for the size of a disk.
 func (k Key) sizeField() string {
-	if k == keyRoot {
+	if k.disk() == keyRoot {
 		return "diskSize"
 	}
 	return k.title() + ".size"
@@ -69,7 +91,7 @@ var (
 	observePolicies = xpv2.ManagementPolicies{xpv2.ManagementActionObserve}
 )
 
-// Resource is a composed Domain or Volume. It has no status, as Crossplane applies every field that it is given.
+// Resource is a composed Domain, Volume or Snapshot. It has no status, as Crossplane applies every field that it is given.
 type Resource[P any] struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
@@ -97,8 +119,10 @@ type DomainParameters struct {
 
 // Desired are the resources that a claim is to have. Crossplane deletes all others.
 type Desired struct {
-	Domain  *Resource[DomainParameters]
-	Volumes map[Key]*Resource[VolumeParameters]
+	Domain    *Resource[DomainParameters]
+	Volumes   map[Key]*Resource[VolumeParameters]
+	Snapshots map[Key]*Resource[v1alpha1.SnapshotParameters]
+	Schedule  *Schedule
 }
 
 // seal completes a resource whose spec is final.
@@ -106,14 +130,17 @@ func (r *Resource[P]) seal(kind, name string, p placement, tenant string) {
 	r.APIVersion, r.Kind = v1alpha1.SchemeGroupVersion.String(), kind
 	r.Name, r.Namespace = name, p.Namespace
 	r.Annotations = map[string]string{AnnotationPlacement: sortedJSON(p), annotationDigest: digest(sortedJSON(r.Spec))[:16]}
-	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigGroupVersionKind.Kind, Name: p.ProviderConfig}
-	if p.HostGroup == "" {
-		return
-	}
-	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: v1alpha1.HostGroupGroupVersionKind.Kind, Name: p.HostGroup}
-	if tenant != "" {
+	r.Spec.ProviderConfigReference = p.config()
+	if p.HostGroup != "" && tenant != "" {
 		r.Labels = map[string]string{v1alpha1.LabelTenant: tenant}
 	}
+}
+
+func (p placement) config() *xpv2.ProviderConfigReference {
+	if p.HostGroup != "" {
+		return &xpv2.ProviderConfigReference{Kind: v1alpha1.HostGroupGroupVersionKind.Kind, Name: p.HostGroup}
+	}
+	return &xpv2.ProviderConfigReference{Kind: v1alpha1.ClusterProviderConfigGroupVersionKind.Kind, Name: p.ProviderConfig}
 }
 
 // sortedJSON encodes a value with its keys in order, so that stored text does not depend on the order of a struct's fields.

@@ -16,7 +16,7 @@ const notMade Size = `"0"`
 
 // unplacedStatus says that nothing is made, so that every field may be corrected.
 func unplacedStatus(claim Claim) Status {
-	status := Status{DiskSize: notMade, Applied: claim.Status.Applied}
+	status := Status{DiskSize: notMade, Applied: claim.Status.Applied, Restores: claim.Status.Restores}
 	for _, disk := range claim.Spec.DataDisks {
 		disk.Size = notMade
 		status.DataDisks = append(status.DataDisks, disk)
@@ -26,7 +26,10 @@ func unplacedStatus(claim Claim) Status {
 
 func (m machine) status(desired Desired, ready bool) Status {
 	p := m.placement
-	status := Status{DiskSize: m.sizeOnHost(keyRoot), Applied: m.claim.Status.Applied}
+	status := Status{DiskSize: m.sizeOnHost(m.key(keyRoot)), Applied: m.claim.Status.Applied, Snapshots: m.snapshotStatus(), Restores: m.restores()}
+	if schedule := m.observed.Schedule; schedule != nil {
+		status.Backups = schedule.Status.Snapshots
+	}
 	if ready {
 		status.Applied = &m.spec.Settings
 	}
@@ -43,11 +46,14 @@ func (m machine) status(desired Desired, ready bool) Status {
 			continue
 		}
 		// Retain is reported only once it is in effect. Admission relies on that.
-		disk := DataDisk{Name: name, Size: m.sizeOnHost(key), ReclaimPolicy: Retain}
-		if slices.Contains(slices.Concat(desired.Volumes[key].Spec.ManagementPolicies, m.observed.state(key).policies), xpv2.ManagementActionAll) {
-			disk.ReclaimPolicy = Delete
+		// During a restore a disk has several Volumes.
+		i := slices.IndexFunc(status.DataDisks, func(disk DataDisk) bool { return disk.Name == name })
+		if i < 0 {
+			i, status.DataDisks = len(status.DataDisks), append(status.DataDisks, DataDisk{Name: name, Size: m.sizeOnHost(m.key(key.disk())), ReclaimPolicy: Retain})
 		}
-		status.DataDisks = append(status.DataDisks, disk)
+		if slices.Contains(slices.Concat(desired.Volumes[key].Spec.ManagementPolicies, m.observed.state(key).policies), xpv2.ManagementActionAll) {
+			status.DataDisks[i].ReclaimPolicy = Delete
+		}
 	}
 	if domain := m.observed.Domain; domain != nil {
 		status.IP, status.State, status.Host = domain.Status.AtProvider.IP, domain.Status.AtProvider.State, domain.Status.AtProvider.Host

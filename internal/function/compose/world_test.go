@@ -150,6 +150,7 @@ func (w *world) carryOut(key Key) {
 	}
 	domain := w.Observed.Domain
 	domain.Status.Identity, domain.Status.AtProvider.Disks = &v1alpha1.Identity{Name: domain.Name}, nil
+	domain.Status.AtProvider.State = v1alpha1.DomainState(domain.Spec.ForProvider.PowerState)
 	for _, disk := range domain.Spec.ForProvider.Disks {
 		domain.Status.AtProvider.Disks = append(domain.Status.AtProvider.Disks, v1alpha1.DiskObservation{Source: "/pool/" + disk.VolumeRef.Name})
 	}

@@ -58,6 +58,22 @@ spec:
                 old.reclaimPolicy != 'Retain' || (has(self.spec.dataDisks) && self.spec.dataDisks.exists(disk, disk.name == old.name)) ||
                 !oldSelf.status.dataDisks.exists(actual, actual.name == old.name && actual.reclaimPolicy == 'Delete'))
               message: "a disk's reclaimPolicy: Retain is not in effect yet, so removing the disk would destroy it: try again in a moment"
+            # The names of a machine's disks derive from restoreFrom, so an earlier value would lead to disks that were replaced.
+            - fieldPath: .spec.restoreFrom
+              rule: has(self.spec.restoreFrom) || !has(oldSelf.spec.restoreFrom) || !has(oldSelf.status) || !has(oldSelf.status.applied) || !has(oldSelf.status.applied.restoreFrom)
+              message: "restoreFrom names the disks that the machine has, and restores nothing again: leave it in the claim"
+            - fieldPath: .spec.restoreFrom
+              rule: >-
+                !has(self.spec.restoreFrom) || (has(oldSelf.spec.restoreFrom) && self.spec.restoreFrom == oldSelf.spec.restoreFrom) ||
+                !has(oldSelf.status) || !has(oldSelf.status.restores) || (has(oldSelf.status.applied) && has(oldSelf.status.applied.restoreFrom) &&
+                (has(self.spec.restoreFrom.snapshot) ? self.spec.restoreFrom.snapshot : '') == oldSelf.status.applied.restoreFrom.?snapshot.orValue('') &&
+                (has(self.spec.restoreFrom.backup) ? self.spec.restoreFrom.backup : '') == oldSelf.status.applied.restoreFrom.?backup.orValue('') &&
+                (has(self.spec.restoreFrom.token) ? self.spec.restoreFrom.token : '') == oldSelf.status.applied.restoreFrom.?token.orValue('')) ||
+                !oldSelf.status.restores.exists(earlier,
+                (has(self.spec.restoreFrom.snapshot) ? self.spec.restoreFrom.snapshot : '') == earlier.?snapshot.orValue('') &&
+                (has(self.spec.restoreFrom.backup) ? self.spec.restoreFrom.backup : '') == earlier.?backup.orValue('') &&
+                (has(self.spec.restoreFrom.token) ? self.spec.restoreFrom.token : '') == earlier.?token.orValue(''))
+              message: "the machine has had the disks of this restore before: to restore it again, give restoreFrom a new token"
             # This one is for Crossplane, which would call an edited claim Ready before the function has seen the edit. With that
             # write refused, Ready keeps its earlier observedGeneration, and kubectl wait goes on waiting.
             - fieldPath: .status.conditions
@@ -73,6 +89,14 @@ spec:
                 (has(self.spec.restartToken) ? self.spec.restartToken : '') == self.status.applied.?restartToken.orValue('') &&
                 (has(self.spec.spreadGroup) ? self.spec.spreadGroup : '') == self.status.applied.?spreadGroup.orValue('') &&
                 (has(self.spec.onMove) ? self.spec.onMove : '') == self.status.applied.?onMove.orValue('') &&
+                has(self.spec.restoreFrom) == has(self.status.applied.restoreFrom) && (!has(self.spec.restoreFrom) ||
+                (has(self.spec.restoreFrom.snapshot) ? self.spec.restoreFrom.snapshot : '') == self.status.applied.restoreFrom.?snapshot.orValue('') &&
+                (has(self.spec.restoreFrom.backup) ? self.spec.restoreFrom.backup : '') == self.status.applied.restoreFrom.?backup.orValue('') &&
+                (has(self.spec.restoreFrom.token) ? self.spec.restoreFrom.token : '') == self.status.applied.restoreFrom.?token.orValue('')) &&
+                has(self.spec.backups) == has(self.status.applied.backups) && (!has(self.spec.backups) || self.spec.backups.keep == self.status.applied.backups.keep &&
+                self.spec.backups.schedule == self.status.applied.backups.schedule && self.spec.backups.timeZone == self.status.applied.backups.timeZone) &&
+                (has(self.spec.snapshots) ? size(self.spec.snapshots) : 0) == size(self.status.applied.?snapshots.orValue([])) &&
+                (!has(self.spec.snapshots) || self.spec.snapshots.all(snapshot, self.status.applied.snapshots.exists(applied, applied.name == snapshot.name))) &&
                 has(self.spec.diskSize) == has(self.status.applied.diskSize) &&
                 (!has(self.spec.diskSize) || self.spec.diskSize == self.status.applied.diskSize) &&
                 (has(self.spec.dataDisks) ? size(self.spec.dataDisks) : 0) == size(self.status.applied.?dataDisks.orValue([])) &&
@@ -205,6 +229,73 @@ spec:
                     What happens when the machine's host is drained. Live, the default, moves it only if the guest can keep running or is off.
                     LiveOrRestart also shuts it down, moves it and starts it. Never leaves it where it is. Only a machine on a group of hosts moves.
                   enum: [Live, LiveOrRestart, Never]
+                snapshots:
+                  type: array
+                  description: >-
+                    Copies of all the machine's disks, kept on its host. Adding an entry takes one, once. Removing the entry, or deleting the machine, deletes it.
+                  maxItems: 16
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        type: string
+                        description: Names the snapshot.
+                        maxLength: 30
+                        x-kubernetes-validations: &name
+                          - rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                            message: write the name in lower-case letters, digits and inner hyphens, such as before-upgrade
+                backups:
+                  type: object
+                  description: Copies of all the machine's disks at set times, kept in the location's store. They stay when the machine is deleted.
+                  required: [schedule]
+                  properties:
+                    schedule:
+                      type: string
+                      description: "Cron's five fields: minute, hour, day of the month, month and day of the week. It may also be @hourly, @daily, @weekly or @monthly."
+                      maxLength: 128
+                      x-kubernetes-validations:
+                        - rule: self.matches(r'^\s*(@(hourly|daily|weekly|monthly)|[0-9*][!-~]*(\s+[!-~]+){4})\s*$')
+                          message: write the schedule as cron's five fields, such as "0 2 * * *" for 02:00 each day, or as @hourly, @daily, @weekly or @monthly
+                    timeZone:
+                      type: string
+                      description: The time zone of the schedule, such as Europe/Berlin.
+                      default: UTC
+                      minLength: 1
+                      maxLength: 64
+                      x-kubernetes-validations: [*printable]
+                    keep:
+                      type: integer
+                      description: How many good backups are kept.
+                      default: 7
+                      minimum: 1
+                      maximum: 100
+                restoreFrom:
+                  type: object
+                  description: >-
+                    Gives the machine new disks with the content of a snapshot or a backup, and restarts it on them. It names those disks, so it stays in
+                    the claim afterwards. The replaced disks are kept until the machine has been Ready; take the change back before that to return to them.
+                  x-kubernetes-validations:
+                    - rule: has(self.snapshot) != has(self.backup)
+                      message: write exactly one of snapshot and backup
+                  properties:
+                    snapshot:
+                      type: string
+                      description: One of this machine's snapshots.
+                      maxLength: 30
+                      x-kubernetes-validations: *name
+                    backup:
+                      type: string
+                      description: A backup of any machine of this namespace, by its name in status.backups or in the store.
+                      maxLength: 100
+                      x-kubernetes-validations: *name
+                    token:
+                      type: string
+                      description: Each new value restores the same snapshot or backup once more.
+                      maxLength: 63
+                      x-kubernetes-validations: [*printable]
                 writeConnectionSecretToRef:
                   type: object
                   description: The Secret, in this namespace, that receives the machine's addresses.
@@ -258,6 +349,35 @@ spec:
                       name: {type: string, maxLength: 20, description: The disk's name.}
                       size: {type: string, maxLength: 32, description: "The size that the disk has, or 0 until it is made."}
                       reclaimPolicy: {type: string, maxLength: 6, description: "Retain once that is in effect, and else Delete."}
+                snapshots:
+                  type: array
+                  description: The snapshots that have been taken.
+                  maxItems: 16
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string, maxLength: 30, description: The snapshot's name.}
+                      takenAt: {type: string, maxLength: 32, description: The instant that it shows.}
+                      consistency: {type: string, maxLength: 32, description: "FileSystem if the guest's file systems were frozen, Stopped if the machine was off, and else Crash."}
+                backups:
+                  type: array
+                  description: The good backups, newest first.
+                  maxItems: 1000
+                  items:
+                    type: object
+                    properties:
+                      name: {type: string, maxLength: 253, description: "The backup's name, for restoreFrom."}
+                      takenAt: {type: string, maxLength: 32, description: The instant that it shows.}
+                restores:
+                  type: array
+                  description: The last values of restoreFrom whose disks the machine has had.
+                  maxItems: 32
+                  items:
+                    type: object
+                    properties: &restore
+                      snapshot: {type: string, maxLength: 30, description: As in spec.}
+                      backup: {type: string, maxLength: 100, description: As in spec.}
+                      token: {type: string, maxLength: 63, description: As in spec.}
                 applied:
                   type: object
                   description: The settings with which the machine was last Ready.
@@ -280,6 +400,22 @@ spec:
                     powerState: {type: string, maxLength: 7, description: *asSpec}
                     spreadGroup: {type: string, maxLength: 63, description: *asSpec}
                     onMove: {type: string, maxLength: 13, description: *asSpec}
+                    snapshots:
+                      type: array
+                      description: *asSpec
+                      maxItems: 16
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string, maxLength: 30, description: *asSpec}
+                    backups:
+                      type: object
+                      description: *asSpec
+                      properties:
+                        schedule: {type: string, maxLength: 128, description: *asSpec}
+                        timeZone: {type: string, maxLength: 64, description: *asSpec}
+                        keep: {type: integer, description: *asSpec}
+                    restoreFrom: {type: object, description: *asSpec, properties: *restore}
                     restartToken: {type: string, maxLength: 63, description: The token of the last restart that is complete.}
 ---
 apiVersion: apiextensions.crossplane.io/v1
