@@ -173,7 +173,18 @@ func (v View) CloneToCopy(ctx context.Context, id hypervisor.VolumeID, original 
 		return invalid(err)
 	}
 	sure := context.WithoutCancel(ctx)
-	return v.dedicated(sure, func(conn *hypervisor.Conn) error { return conn.CloneVolume(sure, p, creation.XML, original.ID) })
+	return v.dedicated(sure, func(conn *hypervisor.Conn) error {
+		if err := conn.CloneVolume(sure, p, creation.XML, original.ID); err != nil {
+			return err
+		}
+		// A clone is left in the host's cache, and libvirt has no call to flush it. A resize to the same size does.
+		// libvirt refuses that for a file that takes more room than its capacity, which only the host then writes out.
+		facts, err := v.read(sure, id, storagexml.Qcow2)
+		if err != nil || facts.Allocation > facts.Capacity {
+			return err
+		}
+		return conn.GrowVolume(sure, id, facts.Capacity)
+	})
 }
 
 // IsUnchanged says whether a volume is as it was when it was inspected. A device does not tell.

@@ -61,7 +61,10 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return outdated, nil
 	case e.state.Phase != snapshot.Complete:
 		e.SetReady(notready.Because(xpv2.ReasonCreating, "an attempt at the snapshot was interrupted, and is being finished or cleared away"))
-		e.update = e.resume
+		if e.update = e.resume; e.state.Frozen && e.last != nil && e.last.Kind == storage.SnapshotJob {
+			// The thaw does not wait for the next attempt.
+			return outdated, nil
+		}
 		return outdated, e.holdBack()
 	}
 	return e.observeComplete(ctx)
