@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/google/go-containerregistry/pkg/registry"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
@@ -92,12 +96,22 @@ func (s *site) export(ctx context.Context) error {
 	if err := errors.Join(s3.Start(ctx), s.apply(ctx, s3.Secret(s.host.Name))); err != nil {
 		return err
 	}
-	var took time.Duration
-	growth, err := peakGrowth(func() (err error) {
-		took, err = s.snapshot(ctx, "export: {url: s3://"+s3.Bucket+"/"+s.host.Name+", credentialsSecretRef: {name: "+s3.Name+"}}")
-		return err
-	})
-	s.add(row{work: "  with an export to S3", provider: seconds(took)})
-	s.add(row{work: "  provider's peak growth", provider: mebibytes(growth), target: "64 MiB", verdict: met(growth <= 64*mib)})
-	return err
+	images := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer images.Close()
+	for _, to := range []struct{ name, export string }{
+		{"S3", "url: s3://" + s3.Bucket + "/" + s.host.Name + ", credentialsSecretRef: {name: " + s3.Name + "}"},
+		{"a registry", "url: 'oci://" + images.Listener.Addr().String() + "/backups'"},
+	} {
+		var took time.Duration
+		growth, err := peakGrowth(func() (err error) {
+			took, err = s.snapshot(ctx, "export: {"+to.export+"}")
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		s.add(row{work: "  with an export to " + to.name, provider: seconds(took)})
+		s.add(row{work: "  provider's peak growth", provider: mebibytes(growth), target: "64 MiB", verdict: met(growth <= 64*mib)})
+	}
+	return nil
 }

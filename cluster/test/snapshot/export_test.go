@@ -15,7 +15,9 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/google/go-containerregistry/pkg/crane"
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/minio/minio-go/v7"
@@ -72,7 +74,7 @@ func TestExportToS3(t *testing.T) {
 	const wrongKey = "not-the-secret-key"
 	s.setSecret("secretAccessKey", wrongKey)
 	snapshot := s.Snapshot("snap", db)
-	snapshot.Spec.ForProvider.Export = export
+	snapshot.Spec.ForProvider.Export, snapshot.Spec.WriteConnectionSecretToReference = export, &xpv2.LocalSecretReference{Name: "where"}
 	s.Create(snapshot)
 	s.WaitReason(snapshot, v1alpha1.ReasonExportFailed, "the snapshot is taken", "403", "check accessKeyID and secretAccessKey")
 	takenAt := *snapshot.Status.AtProvider.TakenAt
@@ -86,6 +88,7 @@ func TestExportToS3(t *testing.T) {
 	want(t, "the objects", s.objects(store, snapshot), exportedObjects)
 	data, key := snapshot.Status.AtProvider.Disks[1], s.Namespace+"/"+snapshot.Name+"/data.qcow2"
 	want(t, "the URL", data.URL, "s3://lab/"+key)
+	s.WaitSecret(snapshot, map[string]string{"data.url": data.URL, "data.checksum": data.Checksum, "consistency": "Crash", "takenAt": takenAt.UTC().Format(time.RFC3339)})
 	object, err := store.GetObject(t.Context(), s3.Bucket, key, minio.GetObjectOptions{})
 	harness.Must(t, err)
 	content, err := io.ReadAll(object)
@@ -199,7 +202,10 @@ func (s *stalling) wait(t *testing.T) {
 func TestCutExportLeavesNothingThatLooksComplete(t *testing.T) {
 	s := newSite(t, harness.New(t))
 	store, export := s.S3()
-	db := s.twoDisks()
+	// This takes more than one part of an upload.
+	data := s.disk("data", "qcow2", "1Gi", 0)
+	s.fill(data, 2, "65M")
+	db := s.machine("db", true, s.disk("root", "qcow2", "8Mi", 1), data)
 	front := &stalling{
 		Handler: httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: s3.Address}),
 		matches: func(r *http.Request) bool { return r.Method == http.MethodPut && path.Base(r.URL.Path) == "data.qcow2" },
@@ -227,6 +233,10 @@ func TestCutExportLeavesNothingThatLooksComplete(t *testing.T) {
 	s.WaitGone(deleted)
 	want(t, "the objects", s.objects(store, cut), exportedObjects)
 	want(t, "the objects of the deleted snapshot", s.objects(store, deleted), "")
+	exported := cut.Status.AtProvider.Disks[1]
+	imported := s.fromURL("imported", v1alpha1.ImageSource{URL: exported.URL, Checksum: exported.Checksum, CredentialsSecretRef: export.CredentialsSecretRef})
+	s.WaitReady(imported)
+	wantFilled(t, s.Host, imported, 2, "65M")
 }
 
 func TestExportToRegistry(t *testing.T) {

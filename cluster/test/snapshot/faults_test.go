@@ -4,6 +4,7 @@ package snapshot
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -153,6 +154,23 @@ func TestPartialCopyNeverPassesForComplete(t *testing.T) {
 	s.WaitReady(survivor)
 	want(t, "the copy", survivor.Status.AtProvider.Disks[0].Volume, files[0])
 	s.Run("qemu-io", "-r", "-f", "qcow2", "-c", "read "+lastData, s.restore("survivor-again", survivor, "").Status.AtProvider.Path)
+}
+
+// A daemon that dies while it begins the job leaves empty images, in a machine that runs on and has no job.
+func TestFilesOfAJobThatNeverBeganAreThrownAway(t *testing.T) {
+	t.Parallel()
+	s, g := behindGate(t)
+	snapshot, held := s.Snapshot("snap", s.machine("db", true, s.disk("data", "qcow2", "8Mi", 1))), g.after(markRun)
+	s.Create(snapshot)
+	held.wait(s)
+	file := regexp.MustCompile(`/[^"&]+\.qcow2`).FindString(s.Virsh("secret-dumpxml", recordUUID(snapshot)))
+	s.Run("qemu-img", "create", "-f", "qcow2", file, "8M")
+	s.KillDaemon()
+	held.release()
+	s.StartDaemon()
+	s.WaitReady(snapshot)
+	wantFilled(t, s.Host, s.restore("again", snapshot, ""), 1, "1M")
+	want(t, "the number of files", len(s.copiesIn(s.pool, snapshot)), 1)
 }
 
 func TestWorkOnAMachineThatIsBeingCopied(t *testing.T) {

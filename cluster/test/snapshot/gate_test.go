@@ -34,6 +34,7 @@ var steps = []uint32{cloneVolume, writeRecord, markRun, freeze, thaw, beginBacku
 // A gate stands between the provider and a host's socket, and can hold back the answer to one call that the daemon has carried out.
 type gate struct {
 	t    *testing.T
+	uri  string
 	next atomic.Pointer[hold]
 }
 
@@ -43,11 +44,10 @@ type hold struct {
 	released chan struct{}
 }
 
-// behindGate starts a host, and gives a site whose config leads to it through a gate.
-func behindGate(t *testing.T) (*site, *gate) {
+func newGate(t *testing.T, h *harness.Host) *gate {
 	t.Helper()
-	h, g := harness.NewHost(t, harness.HostOptions{}), &gate{t: t}
 	socket := filepath.Join(harness.Dir(t), "gate")
+	g := &gate{t: t, uri: "qemu:///system?socket=" + socket}
 	listener, err := net.Listen("unix", socket)
 	harness.Must(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
@@ -56,9 +56,16 @@ func behindGate(t *testing.T) (*site, *gate) {
 			go g.serve(client, h.Machine.Socket())
 		}
 	}()
-	e := harness.NewOn(t, h)
+	return g
+}
+
+// behindGate starts a host, and gives a site whose config leads to it through a gate.
+func behindGate(t *testing.T) (*site, *gate) {
+	t.Helper()
+	h := harness.NewHost(t, harness.HostOptions{})
+	g, e := newGate(t, h), harness.NewOn(t, h)
 	config := e.ClusterConfig(e.Config, "")
-	e.Update(config, func() { config.Spec.URI = "qemu:///system?socket=" + socket })
+	e.Update(config, func() { config.Spec.URI = g.uri })
 	e.WaitReady(config)
 	return newSite(t, e), g
 }

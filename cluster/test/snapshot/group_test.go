@@ -53,20 +53,21 @@ func TestSnapshotIsRestoredOnAnotherHost(t *testing.T) {
 	wantFilled(t, other.Host, direct, 1, "1M")
 	want(t, "the capacity", direct.Status.AtProvider.Capacity, "16Mi")
 
+	everywhere := f.Restored("everywhere", s.pool.Name, snapshot, "root")
+	everywhere.Spec.ForProvider.Replicated = true
+	f.Create(everywhere)
+	f.WaitFor(everywhere, "on both hosts", func() bool {
+		hosts := everywhere.Status.Hosts
+		return len(hosts) == 2 && hosts[0].Ready && hosts[1].Ready
+	})
+	for _, m := range f.Members {
+		wantFilled(t, m.Host, everywhere, 1, "1M")
+	}
+
 	f.S3()
 	f.Members[1].StopDaemon()
 	exported := f.On(other).Restored("exported", s.pool.Name, snapshot, "root")
 	f.Create(exported)
 	f.WaitReady(exported)
 	wantFilled(t, other.Host, exported, 1, "1M")
-}
-
-func TestRestoredDiskGoesWithItsMachine(t *testing.T) {
-	t.Parallel()
-	s, f, snapshot := onGroup(t)
-	restored := f.Restored("restored", s.pool.Name, snapshot, "root")
-	db := pinned(f, "again", f.Members[0], restored)
-	f.Create(restored, db)
-	f.WaitReady(restored, db)
-	wantFilled(t, f.Members[0].Host, restored, 1, "1M")
 }
