@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -342,7 +343,8 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 		_, err := s.from.TryVirsh("resume", s.guest.Name)
 		return err
 	})
-	s.cut()
+	waitReconnected(s.On(s.from), s.proxies[s.from])
+	s.proxies[s.to].cut()
 	interrupted("both " + s.from.Name + " and " + s.to.Name + " may have its latest data")
 	s.guest.Check()
 	s.to.Virsh("destroy", s.guest.Name)
@@ -362,6 +364,22 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 	})
 	s.WaitOn(s.guest.Domain, s.from)
 	s.guest.Check()
+
+	t.Log("When it comes back after all, its copy stays paused until the administrator removes it.")
+	s.to.StartDaemon()
+	s.WaitReady(s.to.Config)
+	if s.Reconcile(1, s.guest.Domain); s.to.Virsh("domstate", s.guest.Name) != "paused" {
+		t.Error("the copy that was given up is not paused")
+	}
+	s.to.Virsh("destroy", s.guest.Name)
+	s.to.Virsh("undefine", s.guest.Name)
+	for _, file := range s.to.Belongings(s.guest.Name, s.guest.Status.AtProvider.UUID) {
+		if secret, isRecord := strings.CutSuffix(path.Base(file), ".xml"); isRecord {
+			s.to.Virsh("secret-undefine", secret)
+		} else {
+			s.to.Virsh("vol-delete", "/"+file)
+		}
+	}
 }
 
 func TestAFullDestinationEndsAMoveAndLeavesNothingThere(t *testing.T) {
@@ -380,7 +398,7 @@ func TestAFullDestinationEndsAMoveAndLeavesNothingThere(t *testing.T) {
 		s.guest.Spec.ForProvider.Disks = append(s.guest.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "extra", VolumeRef: harness.Ref(disk)})
 	})
 	s.WaitReady(s.guest.Domain, disk)
-	s.from.InGuest(s.guest.Name, "until [ -b /dev/vdc ]; do usleep 100000; done; yes | dd of=/dev/vdc bs=64k count=128 iflag=fullblock conv=fsync")
+	s.from.InGuest(s.guest.Name, "until [ -b /dev/vdd ]; do usleep 100000; done; yes | dd of=/dev/vdd bs=64k count=128 iflag=fullblock conv=fsync")
 	filler := folder + "-small/filler"
 
 	t.Log("It fills up while the disks are copied.")
