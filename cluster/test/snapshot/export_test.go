@@ -167,7 +167,7 @@ func TestExportGoesWithItsSnapshotUnlessItIsOutOfReach(t *testing.T) {
 	s.setSecret("accessKeyID", s3.AccessKeyID)
 	s.WaitGone(first)
 
-	// A namespace's Secrets may go before its Snapshots.
+	// A Secret may go before its Snapshots.
 	s.Kubectl("delete", "secret", s3.Name)
 	s.WaitReason(third, v1alpha1.ReasonWaitingForDependency, "no Secret")
 	s.Remove(third)
@@ -175,6 +175,22 @@ func TestExportGoesWithItsSnapshotUnlessItIsOutOfReach(t *testing.T) {
 		want(t, "the objects of "+snapshot.Name, s.objects(store, snapshot), objects)
 		s.wantNoTrace(snapshot)
 	}
+}
+
+func TestExportOutlivesItsNamespace(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, harness.New(t))
+	store, export := s.S3()
+	snapshot := s.Snapshot("snap", s.twoDisks())
+	snapshot.Spec.ForProvider.Export = export
+	s.take(snapshot)
+
+	// The Secret is made to outlast the Snapshot, as it may by chance.
+	s.Kubectl("patch", "secret", s3.Name, "--type=merge", "--patch", `{"metadata": {"finalizers": ["example.org/hold"]}}`)
+	defer s.Kubectl("patch", "secret", s3.Name, "--type=merge", "--patch", `{"metadata": {"finalizers": null}}`)
+	s.Kubectl("delete", "namespace", s.Namespace, "--wait=false")
+	s.WaitGone(snapshot)
+	want(t, "the objects", s.objects(store, snapshot), exportedObjects)
 }
 
 // stalling serves through a handler, but holds the requests that match for as long as their clients wait.

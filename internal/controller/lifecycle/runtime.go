@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
 	"github.com/prometheus/client_golang/prometheus"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
@@ -42,13 +43,14 @@ type Runtime struct {
 	Hosts   *hosts.Fleet
 	Ledger  *ledger.Ledger
 
+	kube         client.Writer
 	metrics      *managed.MRMetricRecorder
 	stateMetrics *statemetrics.MRStateMetrics
 }
 
 // NewRuntime makes the shared parts and adds them to the manager.
 func NewRuntime(mgr ctrl.Manager, options Options) (*Runtime, error) {
-	rt := &Runtime{Options: options, Hub: &wake.Hub{}, metrics: managed.NewMRMetricRecorder(), stateMetrics: statemetrics.NewMRStateMetrics()}
+	rt := &Runtime{Options: options, Hub: &wake.Hub{}, kube: mgr.GetClient(), metrics: managed.NewMRMetricRecorder(), stateMetrics: statemetrics.NewMRStateMetrics()}
 	rt.Connections = hypervisor.NewManager(options.CallTimeout, func(event hypervisor.Event) {
 		if event.Kind == hypervisor.KindConnection {
 			rt.Hub.Announce(wake.Config(event.Config))

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -28,6 +29,13 @@ func (s *Session) Secret(ctx context.Context, field, name string) (map[string][]
 func (s *Session) SecretIsGone(ctx context.Context, name string) bool {
 	_, err := s.secret(ctx, name)
 	return kerrors.IsNotFound(err)
+}
+
+// NamespaceIsTerminating says whether the resource's namespace is being deleted. The provider may not read namespaces,
+// but the API server says so when it refuses a new object, even in a dry run.
+func (s *Session) NamespaceIsTerminating(ctx context.Context) bool {
+	probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Owner.Namespace, GenerateName: "probe-"}}
+	return kerrors.HasStatusCause(s.runtime.kube.Create(ctx, probe, client.DryRunAll), corev1.NamespaceTerminatingCause)
 }
 
 // SecretKey reads and watches one key of a Secret in the resource's namespace.

@@ -47,11 +47,10 @@ func (e *external) observeExport(ctx context.Context) (lifecycle.Observation, er
 		return settled, nil
 	case ptr.Deref(e.spec.Export.KeepLocal, true):
 		return settled, e.checkCopies(ctx)
-	case e.checkNotRead(ctx) != nil:
-		return settled, nil
 	}
 	e.update = func(ctx context.Context) error { return e.snapshot.KeepExportOnly(ctx, e.state) }
-	return outdated, nil
+	// The copies stay for as long as a restore may read them.
+	return lifecycle.Observation{Exists: true, UpToDate: e.checkNotRead(ctx) != nil}, nil
 }
 
 func (e *external) readCredentials(ctx context.Context) (err error) {
@@ -99,6 +98,10 @@ func (e *external) export(context.Context) error {
 func (e *external) deleteExport(ctx context.Context) error {
 	state := e.state
 	if e.spec.Export == nil || state.Export != e.spec.Export.URL {
+		return e.snapshot.Forget(ctx)
+	}
+	if e.NamespaceIsTerminating(ctx) {
+		// A namespace that is deleted by mistake is what backups are for.
 		return e.snapshot.Forget(ctx)
 	}
 	stays := e.readCredentials(ctx)
