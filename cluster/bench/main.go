@@ -19,7 +19,7 @@ import (
 )
 
 type settings struct {
-	Rows []string `default:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move" enum:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move" help:"What to measure. create includes deleting, and scale includes idling."`
+	Rows []string `default:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move,snapshot" enum:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move,snapshot" help:"What to measure. create includes deleting, and scale includes idling."`
 
 	Count      int           `default:"100"        help:"Overlays and domains for create, stalled and group."`
 	Scale      int           `default:"1000"       help:"Overlays and domains for scale."`
@@ -77,6 +77,7 @@ func (b *bench) run() (err error) {
 	rows := map[string]func(context.Context) error{
 		"create": b.create, "scale": b.scale, "stalled": b.stalled, "decision": b.decision, "group": b.group,
 		"lease": b.lease, "agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports, "convert": b.conversions, "move": b.move,
+		"snapshot": b.snapshots,
 	}
 	for _, name := range b.Rows {
 		fmt.Fprintln(os.Stderr, "Measuring", name)

@@ -105,7 +105,7 @@ func (u users) first(ctx context.Context, config string, waiter *wake.Waiter) (u
 	}
 	// A resource of a group has no usage of its host's config. And deleting a namespace, or a composite in the foreground,
 	// removes the usages before the resources. So the resources are listed too.
-	for _, kind := range []string{"Pool", "Network", "Volume", "Domain"} {
+	for _, kind := range []string{"Pool", "Network", "Volume", "Domain", "Snapshot"} {
 		r, err := u.lastOfKind(ctx, config, kind)
 		if err != nil {
 			return user{}, fmt.Errorf("list the %ss that use it: %w", kind, err)

@@ -18,6 +18,9 @@ func (e *external) observeDeletion(ctx context.Context) (lifecycle.Observation, 
 		remains, err := e.observeRemains(ctx)
 		return lifecycle.Observation{Exists: remains}, err
 	}
+	if err := e.AwaitSnapshots(ctx, e.Name, "is deleted"); err != nil {
+		return lifecycle.Observation{Exists: true}, err
+	}
 	if e.machine.active() && e.Allows(xpv2.ManagementActionDelete) {
 		var waiting string
 		if e.step, waiting = e.planActive(); e.step == none {

@@ -91,6 +91,11 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 	if e.step = e.planStart(); e.step == none {
 		e.step = e.planIOError()
 	}
+	if e.step == start {
+		if err := e.AwaitSnapshots(ctx, e.Name, "is started"); err != nil {
+			return observation, err
+		}
+	}
 	if err := e.plan(ctx); err != nil {
 		if notready.Of(err) != nil && !hypervisor.IsUnreachable(err) {
 			err = cmp.Or(e.planMove(ctx, false, err), err)

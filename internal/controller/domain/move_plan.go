@@ -68,6 +68,10 @@ func (e *external) planMove(ctx context.Context, settled bool, unusable error) e
 	case !settled || !e.run.StoppingSince.IsZero():
 		e.WakeAfter(lookAgainAfter)
 	default:
+		if err := e.AwaitSnapshots(ctx, e.Name, "moves"); w.wanted && err != nil {
+			e.setMoving(corev1.ConditionFalse, v1alpha1.ReasonMoveQueued, "%v", err)
+			return nil
+		}
 		if e.WakeOn(move.SlotFreed(e.Config)); attempts.queued && !e.mover.HasSlot(site) {
 			// Its blockers were checked when it joined the queue, and are again when it is its turn.
 			return nil

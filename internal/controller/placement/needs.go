@@ -312,6 +312,10 @@ func baseOf(v *v1alpha1.Volume) (field string, base *v1alpha1.VolumeOrigin) {
 	if spec := v.Spec.ForProvider; spec.BackingStore != nil {
 		return "backingStore", spec.BackingStore
 	}
+	if origin := v.Spec.ForProvider.CloneFrom; origin != nil && origin.SnapshotRef != nil {
+		// A snapshot is read from any host, and so asks nothing of this one.
+		return "", nil
+	}
 	return "cloneFrom", v.Spec.ForProvider.CloneFrom
 }
 
