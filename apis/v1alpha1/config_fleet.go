@@ -57,7 +57,7 @@ type HostSurvey struct {
 
 // UnclaimedObject is an object on a host, and the resource that its record names.
 type UnclaimedObject struct {
-	// Kind is Domain, Volume, Network or Pool.
+	// Kind is Domain, Volume, Network, Pool or Snapshot.
 	// +kubebuilder:validation:MaxLength=63
 	Kind string `json:"kind"`
 

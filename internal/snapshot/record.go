@@ -84,8 +84,13 @@ type Snapshot struct {
 	storage.View
 }
 
+// RecordUUID is that of the libvirt secret that has a Snapshot's record.
+func RecordUUID(o owner.Owner) string {
+	return o.SecretUUID("snapshot")
+}
+
 func (s Snapshot) key() records.Key[State] {
-	return records.Key[State]{UUID: s.Owner.SecretUUID("snapshot"), Of: "the snapshot"}
+	return records.Key[State]{UUID: RecordUUID(s.Owner), Of: "the snapshot"}
 }
 
 // Read gives nil if the host has no record of the snapshot.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/fieldpath"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -122,7 +123,16 @@ func TestClaimOnAGroupIsRestoredFromItsNamespacesBackups(t *testing.T) {
 	m.edit(fmt.Sprintf("{dataDisks: [{name: data, size: 8Mi, reclaimPolicy: Delete}, {name: new, size: 8Mi}], %s}", restore))
 	m.waitReason(v1alpha1.ReasonInvalid, "dataDisks[new]: backup", "does not have this disk")
 	onData(m, "read -P 2")
-	m.edit("{" + fields + "}")
+
+	// A drain waits for the restore, whose disks are on the machine's host, and for onMove.
+	home := r.fleet.Member(m.domain().GetHost())
+	r.fleet.Configure(home, func(c *v1alpha1.ClusterProviderConfigSpec) { c.Maintenance = v1alpha1.MaintenanceDrain })
+	r.WaitCondition(m.domain(), v1alpha1.TypeMoving, corev1.ConditionFalse, "as during a restore")
+	m.edit("{" + fields + ", onMove: Never}")
+	m.waitReady("Stopped")
+	r.WaitCondition(m.domain(), v1alpha1.TypeMoving, corev1.ConditionFalse, "onMove is Never")
+	m.edit("{onMove: Live}")
+	r.WaitCondition(home.Config, v1alpha1.TypeDrained, corev1.ConditionTrue)
 	m.waitReady("Stopped")
 	onData(m, "read -P 1")
 	m.waitVolumes(2)

@@ -387,6 +387,20 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 	s.from.StartDaemon()
 	s.arrive()
 
+	t.Log("A disk that is added meanwhile is made where the machine ends up.")
+	s.stopAt(commit, loseReply)
+	late := s.Volume("late", v1alpha1.VolumeParameters{PoolRef: harness.Ref(s.Local), Capacity: harness.Quantity("1Mi")})
+	s.Create(late)
+	s.Update(s.guest.Domain, func() {
+		s.guest.Spec.ForProvider.Disks = append(s.guest.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "late", VolumeRef: harness.Ref(late)})
+	})
+	s.Reconcile(2, s.guest.Domain, late)
+	if late.GetHost() != "" {
+		t.Errorf("the disk has been given %s", late.GetHost())
+	}
+	s.cut()
+	s.arrive()
+
 	t.Log("An administrator resumes the original after the commit. Nothing is started or deleted until one copy is given up.")
 	s.stopAt(commit, loseReply)
 	s.proxies[s.to].stall()

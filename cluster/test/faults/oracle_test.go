@@ -182,6 +182,8 @@ func (w *world) writeMarks(c census, home *hostView) {
 // verify waits until the provider has caught up, and compares the home host with the cluster.
 func (w *world) verify() {
 	w.t.Helper()
+	w.discardShot()
+	w.settleShots()
 	w.await(func(c census) error {
 		return unless(len(c) == len(w.members) && len(w.leftovers) == 0, "deletions do not finish")
 	})

@@ -40,6 +40,7 @@ var mutations = map[uint32]string{
 	77: "StoragePoolDefineXML", 78: "StoragePoolCreate", 79: "StoragePoolBuild", 80: "StoragePoolDestroy", 82: "StoragePoolUndefine",
 	90: "StoragePoolSetAutostart", 93: "StorageVolCreateXML", 94: "StorageVolDelete", 125: "StorageVolCreateXMLFrom",
 	208: "StorageVolUpload", 260: "StorageVolResize", 142: "SecretDefineXML", 144: "SecretSetValue", 146: "SecretUndefine",
+	335: "DomainFsfreeze", 336: "DomainFsthaw", 421: "DomainBackupBegin",
 	164: "DomainAbortJob", 302: "MigrateBegin", 303: "MigratePrepare", 305: "MigratePerform", 306: "MigrateFinish", 307: "MigrateConfirm",
 }
 

@@ -57,6 +57,8 @@ type soak struct {
 	// tally counts the faults of each name, and struck the crashes that met a mutating call.
 	tally  map[string]int
 	struck int
+	// snapshots counts those that were taken and checked.
+	snapshots int
 }
 
 func TestRandomFaultsLoseAndDoubleNothing(t *testing.T) {
@@ -77,7 +79,7 @@ func TestRandomFaultsLoseAndDoubleNothing(t *testing.T) {
 	}
 	s.end()
 
-	t.Logf("%d faults: %v; %d crashes struck at a mutating call", s.faults, s.tally, s.struck)
+	t.Logf("%d faults: %v; %d crashes struck at a mutating call; %d snapshots", s.faults, s.tally, s.struck, s.snapshots)
 	if s.struck == 0 {
 		t.Error("no crash met the provider at work")
 	}
@@ -94,7 +96,13 @@ func (s *soak) count(name, detail string) {
 func (s *soak) step() {
 	fitting := slices.DeleteFunc(slices.Clone(s.allowed), func(i incident) bool { return len(s.victims(i)) == 0 })
 	if len(fitting) == 0 || s.random.IntN(3) == 0 {
-		s.crashAmid(s.change, s.change)
+		var subject *member
+		if machines := s.playing(roleDomain); len(machines) > 0 {
+			subject = pick(s.random, machines)
+			s.settle(subject)
+		}
+		s.crashAmid(s.mayShoot(subject), s.change, s.change)
+		s.endShots()
 		s.check()
 		return
 	}
@@ -108,7 +116,7 @@ func (s *soak) step() {
 	s.count(chosen.name, victim.resource.GetName())
 	s.disturbed = true
 	end := chosen.cause(s.world, victim)
-	s.crashAmid(func() { s.changeMember(victim) }, s.change)
+	s.crashAmid(s.mayShoot(victim), func() { s.changeMember(victim) }, s.change)
 	lookAgain(s.home, resourcesOf(closure(affected, (*member).disks))...)
 	s.check()
 	if end != nil {
@@ -117,7 +125,23 @@ func (s *soak) step() {
 		lookAgain(s.home, resourcesOf(affected)...)
 		s.lookAtDeleted()
 	}
+	s.endShots()
 	s.disturbed = false
+}
+
+// mayShoot is the change that deletes the last snapshot and, every other time, asks for one of a member that is a machine.
+func (s *soak) mayShoot(m *member) func() {
+	return func() {
+		if s.discardShot(); s.random.IntN(2) == 0 && m != nil && m.role == roleDomain && s.has(m) {
+			s.shoot(m)
+		}
+	}
+}
+
+func (s *soak) endShots() {
+	if s.settleShots() {
+		s.snapshots++
+	}
 }
 
 func (s *soak) victims(i incident) []*member {

@@ -40,6 +40,8 @@ type world struct {
 	// disturbed is set during an incident, and migrated is the machine that is on the other host.
 	disturbed bool
 	migrated  *member
+	// taking is this step's snapshot, and taken the last one's.
+	taking, taken *shot
 
 	readings map[string]reading
 	scratch  string
@@ -54,7 +56,11 @@ func newWorld(t *testing.T, random *rand.Rand) *world {
 // abandon lets the resources of a failed run go at once, whatever holds their objects. Those go with the hosts.
 func (w *world) abandon() {
 	for _, e := range []*harness.Env{w.home, w.other} {
-		for _, object := range e.Resources() {
+		objects := e.Resources()
+		for _, snapshot := range e.Snapshots() {
+			objects = append(objects, snapshot)
+		}
+		for _, object := range objects {
 			giveUp := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"managementPolicies": ["Observe"]}}`))
 			harness.Must(w.t, client.IgnoreNotFound(e.Client.Patch(context.Background(), object, giveUp)))
 		}

@@ -43,7 +43,20 @@ func TestSnapshotIsRestoredOnAnotherHost(t *testing.T) {
 	f.Kubectl("patch", "snapshot", snapshot.Name, "--type=merge", "--patch", `{"spec": {"managementPolicies": ["Observe"]}}`)
 	f.Remove(snapshot)
 	snapshot = &v1alpha1.Snapshot{ObjectMeta: f.Meta("snap"), Spec: v1alpha1.SnapshotSpec{ManagedResourceSpec: f.Spec(), ForProvider: snapshot.Spec.ForProvider}}
-	want(t, "the copy", s.take(snapshot).Status.AtProvider.Disks[0], taken)
+	// While its host is down, it is not taken anew elsewhere. The list that says so comes from the host, and not from the deletion.
+	config := f.Members[1].Config
+	f.Kubectl("patch", "clusterproviderconfig", config.Name, "--subresource=status", "--type=merge", "--patch", `{"status": {"unclaimed": null, "unclaimedCount": null, "surveyedFor": null}}`)
+	f.WaitFor(config, "the snapshot listed", func() bool {
+		return config.Status.SurveyedFor != "" && len(config.Status.Unclaimed) == 1 && config.Status.Unclaimed[0].Kind == "Snapshot"
+	})
+	f.Members[1].StopDaemon()
+	f.WaitReason(config, v1alpha1.ReasonHostUnreachable)
+	f.Create(snapshot)
+	f.WaitReason(snapshot, v1alpha1.ReasonHostUnreachable, "may be on "+config.Name)
+	f.Members[1].StartDaemon()
+	f.WaitReady(snapshot)
+	want(t, "the copy", snapshot.Status.AtProvider.Disks[0], taken)
+	f.WaitFor(config, "nothing unclaimed", func() bool { return config.Status.UnclaimedCount == 0 })
 
 	s.setSecret("accessKeyID", "nobody")
 	direct := f.On(other).Restored("direct", s.pool.Name, snapshot, "root")

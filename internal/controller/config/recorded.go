@@ -9,11 +9,13 @@ import (
 
 	"libvirt.org/go/libvirtxml"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/records"
+	"github.com/providerlibvirt/provider-libvirt/internal/snapshot"
 )
 
 // recorded is an object on a host, whoever its owner is. The zero value is for what has no record, or is no object.
@@ -40,10 +42,13 @@ type secretState struct {
 	Definition string `json:"definition"`
 }
 
-// subjectOf tells the records of volumes and pools from all others by their UUIDs, which derive from their names.
+// subjectOf tells the records of volumes, snapshots and pools from all others by their UUIDs, which derive from their names.
 func subjectOf(uuid string, by owner.Owner, state secretState) recorded {
 	if uuid == owner.VolumeRecordUUID(state.Pool, state.Name) {
 		return recordedAs(hypervisor.KindVolume, &by, state.Pool, state.Name)
+	}
+	if uuid == snapshot.RecordUUID(by) {
+		return recordedAs(v1alpha1.SnapshotGroupVersionKind.Kind, &by, "", by.Name)
 	}
 	// A new pool's record has no definition yet.
 	pool := libvirtxml.StoragePool{Name: by.Name}

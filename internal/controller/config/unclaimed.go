@@ -33,6 +33,10 @@ func claimOf(r lifecycle.Resource, o object, config string, here v1alpha1.Identi
 	if volume, ok := r.(*v1alpha1.Volume); ok && cmp.Or(volume.Status.AtProvider.Pool, o.Pool) != o.Pool {
 		return claimNone
 	}
+	if _, ok := r.(*v1alpha1.Snapshot); ok {
+		// Its record goes by the resource's name alone.
+		here.Name = cmp.Or(meta.GetExternalName(r), r.GetName())
+	}
 	// A resource that is on every host of a group is bound to each on its own.
 	binding := r.GetBinding()
 	everywhere := hosts.GroupOf(r) != "" && r.IsReplicated()

@@ -123,14 +123,16 @@ func (e *external) setMoving(status corev1.ConditionStatus, reason xpv2.Conditio
 func (e *external) whyCallOff(ctx context.Context, status move.Status) (string, error) {
 	from, errFrom := e.config(ctx, status.From)
 	to, errTo := e.config(ctx, status.To)
-	if err := errors.Join(errFrom, errTo); err != nil {
+	unattached, err := e.unattachedVolume(ctx)
+	if err := errors.Join(errFrom, errTo, err); err != nil {
 		return "", err
 	}
 	e.WakeOn(wake.Config(status.To))
 	e.WakeOn(wake.Group(hosts.GroupOf(e.cr)))
 	return callOffInput{
-		leaving: meta.WasDeleted(to) || e.Group != nil && !slices.Contains(e.Group.Spec.Hosts, v1alpha1.HostName(to.Name)),
-		wish:    wishOf(e.placement(), from), to: to, deleting: e.Deleting(), mayUpdate: e.Allows(xpv2.ManagementActionUpdate),
+		restoring: unattached != "",
+		leaving:   meta.WasDeleted(to) || e.Group != nil && !slices.Contains(e.Group.Spec.Hosts, v1alpha1.HostName(to.Name)),
+		wish:      wishOf(e.placement(), from), to: to, deleting: e.Deleting(), mayUpdate: e.Allows(xpv2.ManagementActionUpdate),
 		stops: status.Live && e.spec.PowerState == v1alpha1.PowerStopped,
 	}.why(), nil
 }

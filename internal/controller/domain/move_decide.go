@@ -41,6 +41,8 @@ type callOffInput struct {
 	deleting, mayUpdate bool
 	// leaving is true if the destination is leaving the group.
 	leaving bool
+	// restoring is true if the machine's claim has begun to give it other disks.
+	restoring bool
 	// stops is true if a guest that moves live is to be stopped.
 	stops bool
 }
@@ -62,6 +64,8 @@ func (in callOffInput) why() string {
 		return in.to.Name + " is under maintenance"
 	case in.leaving:
 		return in.to.Name + " is leaving the group"
+	case in.restoring:
+		return "its claim is being restored"
 	case in.stops:
 		return "the guest is to be stopped"
 	default:

@@ -68,9 +68,8 @@ func (e *external) planMove(ctx context.Context, settled bool, unusable error) e
 	case !settled || !e.run.StoppingSince.IsZero():
 		e.WakeAfter(lookAgainAfter)
 	default:
-		if err := e.AwaitSnapshots(ctx, e.Name, "moves"); w.wanted && err != nil {
-			e.setMoving(corev1.ConditionFalse, v1alpha1.ReasonMoveQueued, "%v", err)
-			return nil
+		if waits, err := e.awaitCopies(ctx, w); waits || err != nil {
+			return err
 		}
 		if e.WakeOn(move.SlotFreed(e.Config)); attempts.queued && !e.mover.HasSlot(site) {
 			// Its blockers were checked when it joined the queue, and are again when it is its turn.
@@ -79,6 +78,19 @@ func (e *external) planMove(ctx context.Context, settled bool, unusable error) e
 		return e.chooseMove(ctx, w, site)
 	}
 	return nil
+}
+
+// awaitCopies holds a move back while a snapshot or a restore needs the machine where it is.
+func (e *external) awaitCopies(ctx context.Context, w wish) (waits bool, err error) {
+	if err := e.AwaitSnapshots(ctx, e.Name, "moves"); w.wanted && err != nil {
+		e.setMoving(corev1.ConditionFalse, v1alpha1.ReasonMoveQueued, "%v", err)
+		return true, nil
+	}
+	volume, err := e.unattachedVolume(ctx)
+	if volume != "" {
+		e.reportBlocked(w, fmt.Sprintf("its claim has a Volume %q that is not its disk, as during a restore (wait for that, or take it back)", volume))
+	}
+	return volume != "", err
 }
 
 func (e *external) reportBlocked(w wish, why string) {

@@ -49,6 +49,10 @@ func Domain(ctx context.Context, session *lifecycle.Session, d *v1alpha1.Domain)
 		}
 	}
 	ready := d.GetCondition(xpv2.TypeReady)
+	if move := d.Status.AtProvider.Move; move != nil && move.Phase != v1alpha1.MoveReturning && (move.Phase != v1alpha1.MoveCleaning || move.To != host) {
+		// A disk that is added now would be made on the host that the machine is leaving.
+		return host, nil
+	}
 	if session.Deleting() || ready.Status == corev1.ConditionTrue && ready.ObservedGeneration == d.Generation {
 		return host, nil
 	}

@@ -31,6 +31,9 @@ func (m machine) volumes() map[Key]*Resource[VolumeParameters] {
 		key := m.key(disk)
 		volume := m.volume(key, size, policiesOf[disk])
 		switch parameters, origin := &volume.Spec.ForProvider, (&v1alpha1.VolumeOrigin{Volume: &p.Base}); {
+		case m.observed.Volumes[key] == nil && m.switching() && m.observed.Domain.Status.AtProvider.Move != nil:
+			// It is not known yet on which host the machine will need the restored disk.
+			return
 		case m.spec.RestoreFrom != nil:
 			if !m.fillFromRestore(key, parameters) {
 				return

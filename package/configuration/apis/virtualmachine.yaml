@@ -223,7 +223,7 @@ spec:
                   type: string
                   description: >-
                     Keeps machines apart: no two machines of this namespace that have the same value share a host.
-                    The location must be a group of hosts. A machine that has a host is not moved.
+                    The location must be a group of hosts. Setting it moves no machine.
                   maxLength: 63
                   x-kubernetes-validations: [*printable]
                 onMove:

@@ -433,7 +433,7 @@ spec:
                       maxLength: 1024
                       type: string
                     kind:
-                      description: Kind is Domain, Volume, Network or Pool.
+                      description: Kind is Domain, Volume, Network, Pool or Snapshot.
                       maxLength: 63
                       type: string
                     name:
