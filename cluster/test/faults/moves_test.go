@@ -389,7 +389,7 @@ func TestAMoveWaitsOnlyForTheHostThatCanTell(t *testing.T) {
 
 	t.Log("A disk that is added meanwhile is made where the machine ends up.")
 	s.stopAt(commit, loseReply)
-	late := s.Volume("late", v1alpha1.VolumeParameters{PoolRef: harness.Ref(s.Local), Capacity: harness.Quantity("1Mi")})
+	late := s.Volume("web-late", v1alpha1.VolumeParameters{PoolRef: harness.Ref(s.Local), Capacity: harness.Quantity("1Mi")})
 	s.Create(late)
 	s.Update(s.guest.Domain, func() {
 		s.guest.Spec.ForProvider.Disks = append(s.guest.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "late", VolumeRef: harness.Ref(late)})
