@@ -8,6 +8,9 @@ import (
 // LabelSchedule names the SnapshotSchedule that made a Snapshot. A Snapshot without it is never pruned.
 const LabelSchedule = Group + "/schedule"
 
+// AnnotationScheduleUID tells that SnapshotSchedule from a later one of its name, which lists the Snapshot and never prunes it.
+const AnnotationScheduleUID = Group + "/schedule-uid"
+
 // SnapshotScheduleSpec says when Snapshots are made, and how many are kept.
 // +kubebuilder:validation:XValidation:rule="!has(self.template.writeConnectionSecretToRef)",message="the Snapshots of a schedule cannot share one Secret: drop template.writeConnectionSecretToRef"
 type SnapshotScheduleSpec struct {

@@ -92,6 +92,23 @@ func TestScheduleKeepsGoodSnapshots(t *testing.T) {
 	s.Reconcile(1, second, third)
 	want(t, "the owners of a schedule's snapshot", len(third.OwnerReferences), 0)
 	wantLeft(byHand, second, third)
+
+	// A new schedule of the same name, as after a claim was deleted by mistake, lists these and prunes only its own.
+	schedule = &v1alpha1.SnapshotSchedule{ObjectMeta: s.Meta("nightly"), Spec: schedule.Spec}
+	schedule.Spec.Keep = 1
+	s.Create(schedule)
+	s.WaitFor(schedule, "an earlier snapshot", func() bool { return len(schedule.Status.Snapshots) == 1 })
+	s.WaitReady(missed(4))
+	fifth := missed(3)
+	s.WaitReady(fifth)
+	wantLeft(byHand, second, third, fifth)
+
+	// An export is listed while the host that took it is down, which is when it is needed.
+	s.KillDaemon()
+	s.WaitReason(fifth, v1alpha1.ReasonHostUnreachable)
+	s.WaitReason(schedule, v1alpha1.ReasonSnapshotFailed, fifth.Name)
+	s.StartDaemon()
+	want(t, "the number of listed snapshots", len(schedule.Status.Snapshots), 1)
 }
 
 func TestScheduleRunsWhenItIsDue(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
@@ -42,17 +43,30 @@ func standingOf(s *v1alpha1.Snapshot) standing {
 	}
 }
 
-// newestFirst sorts a schedule's Snapshots, and leaves out those that are being deleted.
-func newestFirst(snapshots []v1alpha1.Snapshot) (sorted []*v1alpha1.Snapshot) {
+// isRestorable says whether a Snapshot is good, or was when it was last seen. An export is read without the host that took it.
+func isRestorable(s *v1alpha1.Snapshot) bool {
+	seen := s.Status.AtProvider
+	hasCopy := s.Spec.ForProvider.Export == nil || slices.ContainsFunc(seen.Disks, func(d v1alpha1.SnapshotDisk) bool { return d.URL != "" })
+	return standingOf(s) == good || (standingOf(s) == doubtful && seen.TakenAt != nil && hasCopy && s.GetCondition(xpv2.TypeReady).Reason != v1alpha1.ReasonLost)
+}
+
+// newestFirst sorts the Snapshots that a schedule made, and those of an earlier schedule of its name. It leaves out those that are being deleted.
+// The earlier ones may be all that is left of a machine, or have come back from a backup of the cluster with no status and a new age.
+func newestFirst(snapshots []v1alpha1.Snapshot, schedule types.UID) (own, earlier []*v1alpha1.Snapshot) {
 	for i := range snapshots {
-		if !meta.WasDeleted(&snapshots[i]) {
-			sorted = append(sorted, &snapshots[i])
+		switch s := &snapshots[i]; {
+		case meta.WasDeleted(s):
+		case s.Annotations[v1alpha1.AnnotationScheduleUID] == string(schedule):
+			own = append(own, s)
+		default:
+			earlier = append(earlier, s)
 		}
 	}
-	slices.SortFunc(sorted, func(a, b *v1alpha1.Snapshot) int {
+	slices.SortFunc(own, func(a, b *v1alpha1.Snapshot) int {
 		return cmp.Or(b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(b.Name, a.Name))
 	})
-	return sorted
+	slices.SortFunc(earlier, func(a, b *v1alpha1.Snapshot) int { return cmp.Compare(b.Name, a.Name) })
+	return own, earlier
 }
 
 // surplus gives the places of the Snapshots to delete, in a list that has the newest first. Only good ones push out one that is or

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -55,8 +56,9 @@ func (r reconciler) Reconcile(ctx context.Context, req reconcile.Request) (recon
 	if err := r.kube.List(ctx, &list, client.InNamespace(stored.Namespace), client.MatchingLabels{v1alpha1.LabelSchedule: stored.Name}); err != nil {
 		return reconcile.Result{}, fmt.Errorf("list the schedule's Snapshots: %w", err)
 	}
-	schedule, snapshots := stored.DeepCopy(), newestFirst(list.Items)
-	schedule.Status.NextRun, schedule.Status.Snapshots = nil, goodOnes(snapshots, schedule.Spec.Keep)
+	schedule := stored.DeepCopy()
+	snapshots, earlier := newestFirst(list.Items, schedule.UID)
+	schedule.Status.NextRun, schedule.Status.Snapshots = nil, goodOnes(slices.Concat(snapshots, earlier), schedule.Spec.Keep)
 	times, invalid := parseCalendar(schedule.Spec.Schedule, schedule.Spec.TimeZone)
 	var failure error
 	if invalid == nil && !schedule.Spec.Suspend {
@@ -88,6 +90,7 @@ func (r reconciler) run(ctx context.Context, schedule *v1alpha1.SnapshotSchedule
 	// There is no owner reference, since backups outlive their schedule.
 	snapshot := &v1alpha1.Snapshot{Spec: schedule.Spec.Template, ObjectMeta: metav1.ObjectMeta{
 		Namespace: schedule.Namespace, Name: schedule.Name + "-" + due.UTC().Format("20060102-1504"), Labels: map[string]string{v1alpha1.LabelSchedule: schedule.Name},
+		Annotations: map[string]string{v1alpha1.AnnotationScheduleUID: string(schedule.UID)},
 	}}
 	if err := r.kube.Create(ctx, snapshot.DeepCopy()); client.IgnoreAlreadyExists(err) != nil {
 		return fmt.Errorf("create Snapshot %q: %w", snapshot.Name, err)
@@ -113,7 +116,7 @@ func (r reconciler) prune(ctx context.Context, schedule *v1alpha1.SnapshotSchedu
 
 func goodOnes(snapshots []*v1alpha1.Snapshot, keep int32) (listed []v1alpha1.ScheduledSnapshot) {
 	for _, s := range snapshots {
-		if standingOf(s) == good && len(listed) < int(keep) {
+		if isRestorable(s) && len(listed) < int(keep) {
 			listed = append(listed, v1alpha1.ScheduledSnapshot{Name: s.Name, TakenAt: *s.Status.AtProvider.TakenAt})
 		}
 	}
