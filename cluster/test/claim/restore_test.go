@@ -82,8 +82,18 @@ func TestRunningClaimIsRestoredFromItsSnapshot(t *testing.T) {
 	p.Run("grep", "--quiet", "after", replaced)
 	p.WantError(m.tryEdit("{restoreFrom: null}"), "leave it in the claim")
 
+	// A saved guest resumes on the disks that it had. The snapshot stays for the restore, although it leaves the list.
+	write("again")
+	p.Virsh("managedsave", m.domain().Name)
+	m.edit("{powerState: Stopped, snapshots: null, restoreFrom: {snapshot: first, token: again}}")
+	m.waitReady("Stopped")
+	m.edit("{powerState: Running}")
+	m.waitReady("Running")
+	m.waitGuest("head -n 1 /dev/vdb", "before")
+	m.waitVolumes(2)
+
 	// The machine needs the snapshot no longer, and a new disk is blank.
-	m.edit("{snapshots: null, dataDisks: [{name: data, size: 8Mi}, {name: more, size: 8Mi}]}")
+	m.edit("{dataDisks: [{name: data, size: 8Mi}, {name: more, size: 8Mi}]}")
 	m.waitReady("Running")
 	m.waitVolumes(3)
 	p.Eventually(func() error {
@@ -117,6 +127,7 @@ func TestClaimOnAGroupIsRestoredFromItsNamespacesBackups(t *testing.T) {
 	restore := fmt.Sprintf("restoreFrom: {backup: %s}", backup)
 	copied, stranger := r.ask(virtualMachine, m.team, "copy", "{"+fields+", "+restore+"}"), r.ask(virtualMachine, r.team(), "db", "{"+fields+", "+restore+"}")
 	stranger.waitReason(v1alpha1.ReasonImporting, "this namespace has no complete backup")
+	stranger.remove()
 	copied.waitReady("Stopped")
 	onData(copied, "read -P 1")
 

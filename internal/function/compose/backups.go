@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -105,10 +106,14 @@ func (m machine) snapshotParameters() v1alpha1.SnapshotParameters {
 	return v1alpha1.SnapshotParameters{DomainRef: &v1alpha1.Reference{Name: m.placement.Name}, Pool: m.store.pool}
 }
 
-// snapshots gives the listed ones. They come once the machine's location is certain, or its disks need them.
+// snapshots gives the listed ones, and one that has left the list while it is restored. They come once the machine's location is certain, or its disks need them.
 func (m machine) snapshots() map[Key]*Resource[v1alpha1.SnapshotParameters] {
 	snapshots := map[Key]*Resource[v1alpha1.SnapshotParameters]{}
-	for _, listed := range m.spec.Snapshots {
+	wanted := m.spec.Snapshots
+	if from := m.spec.RestoreFrom; from != nil && m.takenAt(snapshotKey(from.Snapshot)) != nil && !m.wasReadyOnItsDisks() {
+		wanted = append(slices.Clone(wanted), Snapshot{Name: from.Snapshot})
+	}
+	for _, listed := range wanted {
 		key, snapshot := snapshotKey(listed.Name), &Resource[v1alpha1.SnapshotParameters]{}
 		snapshot.Spec.ForProvider = m.snapshotParameters()
 		if observed := m.observed.Snapshots[key]; observed != nil {
@@ -134,9 +139,16 @@ func (m machine) schedule() *Schedule {
 	s := &Schedule{Spec: v1alpha1.SnapshotScheduleSpec{Schedule: wanted.Schedule, TimeZone: wanted.TimeZone, Keep: wanted.Keep}}
 	s.Spec.Template.ProviderConfigReference, s.Spec.Template.ForProvider = m.placement.config(), parameters
 	s.APIVersion, s.Kind = v1alpha1.SchemeGroupVersion.String(), v1alpha1.SnapshotScheduleGroupVersionKind.Kind
-	// The host name is short enough for a schedule's, and as unique as the Domain's.
-	s.Name, s.Namespace, s.Annotations = m.placement.Hostname, m.placement.Namespace, map[string]string{annotationDigest: digest(sortedJSON(s.Spec))[:16]}
+	s.Name, s.Namespace, s.Annotations = scheduleName(m.placement.Name, m.placement.Hostname), m.placement.Namespace, map[string]string{annotationDigest: digest(sortedJSON(s.Spec))[:16]}
 	return s
+}
+
+// scheduleName is the Domain's name where that can be a label's value. Otherwise it ends in a digest that is too long for another team to match.
+func scheduleName(name, hostname string) string {
+	if name == hostname {
+		return name
+	}
+	return hostname[:min(len(hostname), 30)] + "-" + digest(name)[:32]
 }
 
 func (m machine) takenAt(key Key) *metav1.Time {
@@ -163,7 +175,7 @@ func (m machine) explainSnapshot(key Key, cause xpv2.Condition) string {
 	switch {
 	case strings.Contains(cause.Message, "the copies may take"):
 		return fmt.Sprintf("%s: its storage has no room for it; remove another snapshot, or %s", key.title(), ask)
-	case cause.Reason == v1alpha1.ReasonSnapshotFailed:
+	case cause.Reason == v1alpha1.ReasonSnapshotFailed || cause.Reason == v1alpha1.ReasonGuestFrozen:
 		return fmt.Sprintf("%s: it could not be taken, and is tried again; take it from the list, or %s", key.title(), ask)
 	case cause.Reason == v1alpha1.ReasonLost:
 		return fmt.Sprintf("%s: it is missing from its host, and is never taken again; take it from the list, or %s", key.title(), ask)
@@ -187,10 +199,15 @@ func (m machine) waitsForSchedule(desired *Schedule) *Condition {
 	return nil
 }
 
-// backupWarning is for the message of a Ready claim.
-func (m machine) backupWarning() string {
-	if observed := m.observed.Schedule; m.spec.Backups != nil && observed != nil && observed.GetCondition(xpv2.TypeReady).Status == corev1.ConditionFalse {
-		return "; its last backup is not good: ask the platform team about SnapshotSchedule " + observed.Name
+// backupWarning tells of snapshots and backups that are in trouble, for the message of a Ready claim.
+func (m machine) backupWarning() (warning string) {
+	for _, listed := range m.spec.Snapshots {
+		if key := snapshotKey(listed.Name); m.takenAt(key) != nil && m.observed.state(key).ready.Status == corev1.ConditionFalse {
+			warning += "; " + m.explain(key, m.observed.state(key).ready).Message
+		}
 	}
-	return ""
+	if observed := m.observed.Schedule; m.spec.Backups != nil && observed != nil && observed.GetCondition(xpv2.TypeReady).Status == corev1.ConditionFalse {
+		warning += "; its last backup is not good: ask the platform team about SnapshotSchedule " + observed.Name
+	}
+	return warning
 }

@@ -32,9 +32,12 @@ func (m machine) readiness(desired Desired) (unready []Key, condition Condition)
 		check(KeyMachine, desired.Domain.Annotations)
 	}
 	for _, key := range sortedKeys(desired.Snapshots) {
-		check(key, desired.Snapshots[key].Annotations)
+		// One that has been taken may be on a host that the machine has left, so its trouble is only a warning.
+		if m.takenAt(key) == nil {
+			check(key, desired.Snapshots[key].Annotations)
+		}
 	}
-	if m.switching() {
+	if m.switching() || m.runsOnOldDisks() {
 		first = cmp.Or(first, because(ReasonUpdating, "restoreFrom: the machine is being stopped and given its other disks"))
 	}
 	if m.spec.Backups != nil {

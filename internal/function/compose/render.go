@@ -26,6 +26,8 @@ func (m machine) render() Desired {
 	if !slices.Contains(m.dropped, KeyMachine) {
 		if desired.Domain = m.domain(); m.switching() {
 			m.holdDisks(&desired.Domain.Spec.ForProvider, desired)
+		} else if m.runsOnOldDisks() {
+			desired.Domain.Spec.ForProvider.PowerState = v1alpha1.PowerStopped
 		}
 		if slices.Contains(m.paused, KeyMachine) {
 			desired.Domain.Spec.ManagementPolicies = observePolicies

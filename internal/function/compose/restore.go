@@ -59,6 +59,18 @@ func (m machine) switching() bool {
 		!domain.lists(m.key(keyRoot))
 }
 
+// runsOnOldDisks says whether the guest still has the root disk that a restore has replaced in its Domain.
+// That is so for a guest that was saved and not shut down, and for one that a rebuilt cluster finds running.
+func (m machine) runsOnOldDisks() bool {
+	root := m.observed.Volumes[m.key(keyRoot)]
+	if root == nil || !m.restartRequired() || (m.spec.RestoreFrom == nil && len(m.claim.Status.Restores) == 0) {
+		return false
+	}
+	seen := m.observed.Domain.Status.AtProvider
+	return slices.ContainsFunc(seen.PendingChanges, func(field string) bool { return strings.HasPrefix(field, "disks[root]") }) &&
+		!slices.ContainsFunc(seen.Disks, func(disk v1alpha1.DiskObservation) bool { return disk.Source == root.Status.AtProvider.Path })
+}
+
 // fillFromRestore gives a Volume its content. It says false if the catalogue cannot tell where that is.
 func (m machine) fillFromRestore(key Key, volume *VolumeParameters) bool {
 	from, disk := m.spec.RestoreFrom, string(key.disk())
@@ -136,7 +148,7 @@ func (m machine) explainRestore(key Key, cause xpv2.Condition, ask string) strin
 	case tooSmall != nil:
 		return fmt.Sprintf("%s: %s is less than the %s that the disk has in %s; raise it", key.sizeField(), spec.Capacity, tooSmall[1], from)
 	case says("has no disk", "has no checksum for") || (says("404") && key.disk() != keyRoot && !says("checksumURL")):
-		return fmt.Sprintf("%s: %s does not have this disk; choose another, or take the disk from the list until the restore is done", key.title(), from)
+		return fmt.Sprintf("%s: %s does not have this disk; choose another, or take the disk from the list, after which the machine no longer has its data", key.title(), from)
 	case says("there is no Snapshot"):
 		return fmt.Sprintf("restoreFrom: the machine has no %s; choose one from status.snapshots", from)
 	case says("NoSuchKey", "404 Not Found"):

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -113,6 +115,67 @@ func TestRestoresLoseNoDisk(t *testing.T) {
 			}
 		}
 	})
+}
+
+// worldWithSnapshot has a Ready machine whose snapshot "first" is taken.
+func worldWithSnapshot(t *testing.T) (*world, *ObservedSnapshot) {
+	t.Helper()
+	w, taken := readyWorld(t, "{snapshots: null}"), &ObservedSnapshot{}
+	w.edit("{snapshots: [{name: first}]}")
+	apply(w, w.Desired.Snapshots[snapshotKey("first")], &taken.Resource)
+	taken.Status.AtProvider.TakenAt = new(metav1.Now())
+	taken.Status.SetConditions(xpv2.Available().WithObservedGeneration(taken.Generation))
+	w.Observed.Snapshots = map[Key]*ObservedSnapshot{snapshotKey("first"): taken}
+	w.compose()
+	w.wantCondition(xpv2.ReasonAvailable)
+	return w, taken
+}
+
+func TestSnapshotThatLeavesTheListStaysForItsRestore(t *testing.T) {
+	w, _ := worldWithSnapshot(t)
+	w.edit("{snapshots: null, restoreFrom: {snapshot: first}}")
+	equal(t, "the Snapshots during the restore", sortedKeys(w.Desired.Snapshots), []Key{snapshotKey("first")})
+	w.settle()
+	w.wantCondition(xpv2.ReasonAvailable)
+	equal(t, "the number of Snapshots after it", len(w.Desired.Snapshots), 0)
+}
+
+func TestClaimStaysReadyWhileTheHostOfItsSnapshotIsDown(t *testing.T) {
+	w, taken := worldWithSnapshot(t)
+	taken.Status.SetConditions(xpv2.Condition{Type: xpv2.TypeReady, Status: corev1.ConditionFalse, Reason: v1alpha1.ReasonHostUnreachable, Message: "no answer", ObservedGeneration: taken.Generation})
+	w.compose()
+	w.wantCondition(xpv2.ReasonAvailable, "snapshots[first]: its host does not answer")
+}
+
+// A guest that was saved, or that a rebuilt cluster finds running, has its old disks although its Domain lists the new ones.
+func TestGuestThatStillRunsOnItsOldDisksIsStopped(t *testing.T) {
+	w := restoringWorld(t)
+	old := w.Observed.Domain.Status.AtProvider.Disks
+	for _, key := range []Key{restoredRoot, restoredData, KeyMachine, KeyMachine} {
+		w.compose()
+		w.carryOut(key)
+	}
+	status := &w.Observed.Domain.Status
+	status.AtProvider.Disks, status.AtProvider.PendingChanges = old, []string{"disks[root].source"}
+	status.SetConditions(xpv2.Condition{Type: v1alpha1.TypeRestartRequired, Status: corev1.ConditionTrue})
+	w.compose()
+	w.wantCondition(ReasonUpdating)
+	w.wantMachine(v1alpha1.PowerStopped, restoredRoot, restoredData)
+
+	status.AtProvider.PendingChanges = nil
+	w.settle()
+	w.wantCondition(xpv2.ReasonAvailable)
+	w.wantMachine(v1alpha1.PowerRunning, restoredRoot, restoredData)
+}
+
+func TestNameOfASchedule(t *testing.T) {
+	for _, c := range []struct{ name, hostname, want string }{
+		{"shop-web-1a2b3c4d", "shop-web-1a2b3c4d", "shop-web-1a2b3c4d"},
+		{"shop-a.b-1a2b3c4d", "shop-a-b-1a2b3c4d", "shop-a-b-1a2b3c4d-" + digest("shop-a.b-1a2b3c4d")[:32]},
+		{strings.Repeat("a", 80), strings.Repeat("a", 63), strings.Repeat("a", 30) + "-" + digest(strings.Repeat("a", 80))[:32]},
+	} {
+		equal(t, c.name, scheduleName(c.name, c.hostname), c.want)
+	}
 }
 
 func TestStoreInTheCatalogue(t *testing.T) {
