@@ -37,6 +37,8 @@ const (
 	ReasonExporting xpv2.ConditionReason = "Exporting"
 	// ReasonSnapshotFailed means that the last attempt left no copy.
 	ReasonSnapshotFailed xpv2.ConditionReason = "SnapshotFailed"
+	// ReasonGuestFrozen means that the guest may still be frozen, and cannot be thawed yet.
+	ReasonGuestFrozen xpv2.ConditionReason = "GuestFrozen"
 	// ReasonExportFailed means that the export could not be written, read or deleted.
 	ReasonExportFailed xpv2.ConditionReason = "ExportFailed"
 )

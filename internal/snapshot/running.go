@@ -118,18 +118,35 @@ func (s Snapshot) thaw(ctx context.Context, state *State) (thawed int32, err err
 	if !state.Frozen {
 		return 0, nil
 	}
-	domain, running, err := s.run(ctx, *state)
-	if running {
+	domain, same, err := s.sameBoot(ctx, *state)
+	if same {
 		err = s.briefly(ctx, func(ctx context.Context, conn *hypervisor.Conn) (err error) {
 			thawed, err = conn.Thaw(ctx, domain)
 			return err
 		})
 	}
 	if err != nil && !hypervisor.IsAgentRefusal(err) {
-		return 0, fmt.Errorf("the guest of domain %q may be frozen, and is thawed as soon as its agent answers (%s); if it never does, stop the machine", state.Domain, err.Error())
+		return 0, notready.Because(v1alpha1.ReasonGuestFrozen, "the guest of domain %q may be frozen, and is thawed as soon as its agent answers (%s); if it never does, have the machine boot afresh", state.Domain, err.Error())
 	}
 	state.Frozen = false
 	return max(thawed, 0), nil
+}
+
+// sameBoot looks the domain up, and says whether its guest runs and has not booted since the attempt. It fails while the guest is saved.
+// The mark of a run is saved and resumed with the guest.
+func (s Snapshot) sameBoot(ctx context.Context, state State) (domain hypervisor.Domain, same bool, err error) {
+	if domain, err = s.Conn.DomainByUUID(ctx, state.DomainUUID); err != nil {
+		return domain, false, hypervisor.IgnoreNotFound(err)
+	}
+	if !domain.Active() {
+		saved, err := s.Conn.HasManagedSave(ctx, state.Domain)
+		if saved {
+			err = errors.New("it is saved, and answers once it has resumed")
+		}
+		return domain, false, hypervisor.IgnoreNotFound(err)
+	}
+	mark, err := s.Conn.RunMark(ctx, domain)
+	return domain, mark != "", err
 }
 
 // briefly runs a call that waits for the guest on a connection of its own.

@@ -95,6 +95,25 @@ func TestDaemonIsKilledAtEachStep(t *testing.T) {
 	}
 }
 
+// A guest that is saved while it is frozen wakes up frozen, in another QEMU process.
+func TestGuestThatIsSavedWhileFrozenIsThawed(t *testing.T) {
+	t.Parallel()
+	s, g := behindGate(t)
+	db := s.counter()
+	s.Update(db, func() { db.Spec.ForProvider.PowerState = v1alpha1.PowerUnmanaged })
+	s.WaitReady(db)
+	snapshot, held := s.Snapshot("snap", db), g.after(freeze)
+	s.Create(snapshot)
+	held.wait(s)
+	s.Virsh("managedsave", db.Name)
+	held.release()
+	s.WaitReason(snapshot, v1alpha1.ReasonGuestFrozen, "once it has resumed")
+	s.Virsh("start", db.Name)
+	s.WaitReady(snapshot)
+	want(t, "the consistency", snapshot.Status.AtProvider.Consistency, v1alpha1.ConsistencyFileSystem)
+	want(t, "frozen", s.isFrozen(db), false)
+}
+
 // The steps that are left out leave the same on the host as one of these.
 func TestHostLosesPowerAtEachStep(t *testing.T) {
 	t.Parallel()

@@ -82,7 +82,7 @@ func (e *external) planMove(ctx context.Context, settled bool, unusable error) e
 
 // awaitCopies holds a move back while a snapshot or a restore needs the machine where it is.
 func (e *external) awaitCopies(ctx context.Context, w wish) (waits bool, err error) {
-	if err := e.AwaitSnapshots(ctx, e.Name, "moves"); w.wanted && err != nil {
+	if err := e.AwaitSnapshots(ctx, e.Name, lifecycle.Moves); w.wanted && err != nil {
 		e.setMoving(corev1.ConditionFalse, v1alpha1.ReasonMoveQueued, "%v", err)
 		return true, nil
 	}

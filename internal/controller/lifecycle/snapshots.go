@@ -17,9 +17,15 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 )
 
+// Outcome is what happens to a domain once its snapshots are taken, such as "is deleted".
+type Outcome string
+
+// Moves is the outcome that also waits for a guest to be thawed.
+const Moves Outcome = "moves"
+
 // AwaitSnapshots returns InUse while a Snapshot copies the domain of that libvirt name on this host. In a Domain's session it also
-// waits for one that has just been applied. The outcome, such as "it is deleted", is what happens afterwards.
-func (s *Session) AwaitSnapshots(ctx context.Context, domain, outcome string) error {
+// waits for one that has just been applied.
+func (s *Session) AwaitSnapshots(ctx context.Context, domain string, next Outcome) error {
 	var all v1alpha1.SnapshotList
 	if err := s.Kube.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil && !apimeta.IsNoMatchError(err) {
 		return fmt.Errorf("list Snapshots: %w", err)
@@ -29,25 +35,30 @@ func (s *Session) AwaitSnapshots(ctx context.Context, domain, outcome string) er
 		resource = client.ObjectKeyFromObject(s.resource)
 	}
 	for i := range all.Items {
-		if snapshot := &all.Items[i]; copies(snapshot, s.Identity(domain), resource) {
+		if snapshot := &all.Items[i]; holdsUp(snapshot, next) && isOf(snapshot, s.Identity(domain), resource) {
 			s.WakeOn(wake.Resource(v1alpha1.SnapshotGroupVersionKind.Kind, snapshot.Namespace, snapshot.Name))
-			return notready.InUse("domain %q is being copied by Snapshot %s/%s, and %s after that; to go on at once, delete that Snapshot", domain, snapshot.Namespace, snapshot.Name, outcome)
+			return notready.InUse("domain %q is being copied by Snapshot %s/%s, and %s after that; to go on at once, delete that Snapshot", domain, snapshot.Namespace, snapshot.Name, next)
 		}
 	}
 	return nil
 }
 
-// copies says whether a Snapshot is at work on a domain, or is about to be. One that waits or has failed holds nothing up.
-func copies(s *v1alpha1.Snapshot, domain v1alpha1.Identity, resource client.ObjectKey) bool {
-	reason, ref, there := s.GetCondition(xpv2.TypeReady).Reason, s.Spec.ForProvider.DomainRef, s.Status.Identity
-	switch {
-	case s.Status.AtProvider.TakenAt != nil || meta.WasDeleted(s) || meta.IsPaused(s) || (reason != "" && reason != xpv2.ReasonCreating):
-		return false
-	case ref != nil && resource == client.ObjectKey{Namespace: s.Namespace, Name: ref.Name}:
-		return true
-	default:
-		return there != nil && s.Status.AtProvider.Domain == domain.Name && hosts.SameHost(*there, domain)
+// holdsUp says whether a Snapshot is at work, or is about to be. One that waits or has failed holds nothing up,
+// except that a guest that may be frozen stays on the host that has the record of it.
+func holdsUp(s *v1alpha1.Snapshot, next Outcome) bool {
+	reason := s.GetCondition(xpv2.TypeReady).Reason
+	if reason == v1alpha1.ReasonGuestFrozen {
+		return next == Moves
 	}
+	return s.Status.AtProvider.TakenAt == nil && !meta.WasDeleted(s) && !meta.IsPaused(s) && (reason == "" || reason == xpv2.ReasonCreating)
+}
+
+func isOf(s *v1alpha1.Snapshot, domain v1alpha1.Identity, resource client.ObjectKey) bool {
+	if ref := s.Spec.ForProvider.DomainRef; ref != nil && resource == (client.ObjectKey{Namespace: s.Namespace, Name: ref.Name}) {
+		return true
+	}
+	there := s.Status.Identity
+	return there != nil && s.Status.AtProvider.Domain == domain.Name && hosts.SameHost(*there, domain)
 }
 
 // FollowSnapshot follows a reference to one disk of a Snapshot, and waits until that has been taken.

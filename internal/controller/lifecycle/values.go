@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -33,9 +34,14 @@ func (s *Session) SecretIsGone(ctx context.Context, name string) bool {
 
 // NamespaceIsTerminating says whether the resource's namespace is being deleted. The provider may not read namespaces,
 // but the API server says so when it refuses a new object, even in a dry run.
-func (s *Session) NamespaceIsTerminating(ctx context.Context) bool {
+func (s *Session) NamespaceIsTerminating(ctx context.Context) (bool, error) {
 	probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.Owner.Namespace, GenerateName: "probe-"}}
-	return kerrors.HasStatusCause(s.runtime.kube.Create(ctx, probe, client.DryRunAll), corev1.NamespaceTerminatingCause)
+	err := s.runtime.kube.Create(ctx, probe, client.DryRunAll)
+	// A quota or a policy refuses the probe only after the namespace has passed.
+	if err == nil || kerrors.IsForbidden(err) || kerrors.IsInvalid(err) || kerrors.IsBadRequest(err) {
+		return kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), nil
+	}
+	return false, fmt.Errorf("ask whether the namespace is being deleted: %w", err)
 }
 
 // SecretKey reads and watches one key of a Secret in the resource's namespace.

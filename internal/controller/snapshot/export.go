@@ -100,7 +100,9 @@ func (e *external) deleteExport(ctx context.Context) error {
 	if e.spec.Export == nil || state.Export != e.spec.Export.URL {
 		return e.snapshot.Forget(ctx)
 	}
-	if e.NamespaceIsTerminating(ctx) {
+	if terminating, err := e.NamespaceIsTerminating(ctx); err != nil {
+		return err
+	} else if terminating {
 		// A namespace that is deleted by mistake is what backups are for.
 		return e.snapshot.Forget(ctx)
 	}

@@ -243,7 +243,7 @@ func (e *external) awaitSnapshots(ctx context.Context) error {
 	users, err := e.storage.Attachments(ctx, e.volume, fresh.Routine)
 	for _, user := range users {
 		if err == nil {
-			err = e.AwaitSnapshots(ctx, user.Domain, "volume "+e.volume.ID.String()+" grows")
+			err = e.AwaitSnapshots(ctx, user.Domain, lifecycle.Outcome("volume "+e.volume.ID.String()+" grows"))
 		}
 	}
 	return err
