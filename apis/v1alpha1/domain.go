@@ -179,6 +179,10 @@ type DomainParameters struct {
 	// +kubebuilder:validation:MaxItems=16
 	Consoles []Console `json:"consoles,omitempty"`
 
+	// ConsoleLog copies the end of what the guest prints on its serial console into a Secret.
+	// +optional
+	ConsoleLog *ConsoleLog `json:"consoleLog,omitempty"`
+
 	// Filesystems are folders of the host that the guest can mount.
 	// +optional
 	// +listType=map

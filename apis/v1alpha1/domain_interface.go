@@ -41,21 +41,23 @@ const (
 )
 
 // AddressSource says how the provider learned an address.
-// +kubebuilder:validation:Enum=Lease;Agent;ARP;Declared
+// +kubebuilder:validation:Enum=Lease;Agent;ARP;Declared;Allocated
 type AddressSource string
 
 // The sources of addresses.
 const (
-	SourceLease    AddressSource = "Lease"
-	SourceAgent    AddressSource = "Agent"
-	SourceARP      AddressSource = "ARP"
-	SourceDeclared AddressSource = "Declared"
+	SourceLease     AddressSource = "Lease"
+	SourceAgent     AddressSource = "Agent"
+	SourceARP       AddressSource = "ARP"
+	SourceDeclared  AddressSource = "Declared"
+	SourceAllocated AddressSource = "Allocated"
 )
 
 // Interface is a network card of a domain.
 // +kubebuilder:validation:XValidation:rule="[has(self.networkRef), has(self.networkSelector), has(self.network), has(self.bridge), has(self.macvtap), has(self.user)].filter(x, x).size() <= 1",message="an interface has one source: keep one of networkRef, networkSelector, network, bridge, macvtap and user"
 // +kubebuilder:validation:XValidation:rule="!has(self.user) || !(has(self.vlan) || has(self.virtualPort) || has(self.mtu))",message="a user interface has no device on the host: drop vlan, virtualPort and mtu"
 // +kubebuilder:validation:XValidation:rule="!has(self.macvtap) || !has(self.virtualPort)",message="an Open vSwitch port is on a bridge: write bridge in place of macvtap, or drop virtualPort"
+// +kubebuilder:validation:XValidation:rule="!has(self.allowedAddresses) || (has(self.antiSpoof) && self.antiSpoof)",message="allowedAddresses are exceptions to antiSpoof: write antiSpoof: true, or drop them"
 type Interface struct {
 	// Name identifies the interface in status and in the connection secret. The default MAC derives from it.
 	// +kubebuilder:validation:MaxLength=63
@@ -106,6 +108,20 @@ type Interface struct {
 	// WaitFor is what the interface needs before the domain is Ready: IPv4, IPv6, DualStack, Any or None. The default is IPv4 (IPv6 where there is only that) on the first interface and on any with addresses, and None on the others and on user.
 	// +optional
 	WaitFor WaitFor `json:"waitFor,omitempty"`
+
+	// AntiSpoof lets the guest use only its own MAC and addresses, and keeps it from serving DHCP and advertising routes. It changes live.
+	// +optional
+	AntiSpoof *bool `json:"antiSpoof,omitempty"`
+
+	// AllowedAddresses are further addresses that antiSpoof lets the guest use, such as a floating one.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=32
+	AllowedAddresses []AddressRange `json:"allowedAddresses,omitempty"`
+
+	// Firewall limits what reaches the guest, and what the guest reaches. It changes live.
+	// +optional
+	Firewall *Firewall `json:"firewall,omitempty"`
 
 	// MAC is the hardware address. The default derives from the domain's and the interface's names, so it is the same each time.
 	// +optional
@@ -184,7 +200,7 @@ type InterfaceObservation struct {
 	// +kubebuilder:validation:items:MaxLength=45
 	Addresses []string `json:"addresses,omitempty"`
 
-	// Source says how the first address was learned: Lease, Agent, ARP or Declared.
+	// Source says how the first address was learned: Lease, Agent, ARP, Declared or Allocated.
 	// +optional
 	Source AddressSource `json:"source,omitempty"`
 }

@@ -35,6 +35,7 @@ type DnsmasqOption string
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || !(self.mode in ['bridge', 'macvtap']) || !(has(self.subnets) || has(self.dns) || has(self.domain) || has(self.routes) || has(self.dnsmasqOptions) || has(self.mtu))",message="in modes bridge and macvtap the outside network gives addresses and names: drop subnets, dns, domain, routes, dnsmasqOptions and mtu"
 // +kubebuilder:validation:XValidation:rule="!has(self.mode) || !(self.mode in ['open', 'isolated', 'bridge']) || !has(self.forwardDevice)",message="forwardDevice is for modes nat, route and macvtap: drop it, or change the mode"
 // +kubebuilder:validation:XValidation:rule="!has(self.routes) || !has(self.subnets) || self.routes.all(r, !isIP(r.gateway) || self.subnets.exists(s, !isCIDR(s.cidr) || cidr(s.cidr).containsIP(r.gateway)))",message="write a route's gateway as an address inside one of the subnets"
+// +kubebuilder:validation:XValidation:rule="!has(self.addressPools) || (has(self.mode) && self.mode in ['bridge', 'macvtap'])",message="addressPools are for modes bridge and macvtap; in the other modes libvirt serves DHCP, so write subnets"
 type NetworkParameters struct {
 	// Mode is nat (the default), route, open (routed, with no firewall rules), isolated, bridge (a bridge of the host) or macvtap (a device of the host).
 	// +optional
@@ -66,6 +67,14 @@ type NetworkParameters struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(a, self.all(b, a.cidr == b.cidr || !isCIDR(a.cidr) || !isCIDR(b.cidr) || !cidr(a.cidr).containsCIDR(b.cidr)))",message="two subnets overlap: write ranges that share no address"
 	// +kubebuilder:validation:XValidation:rule="[true, false].all(v6, self.filter(s, s.cidr.contains(':') == v6 && has(s.dhcp) && (!has(s.dhcp.enabled) || s.dhcp.enabled)).size() <= 1)",message="libvirt serves DHCP on one subnet of each family: write dhcp on only one IPv4 and one IPv6 subnet"
 	Subnets []Subnet `json:"subnets,omitempty"`
+
+	// AddressPools give guests their addresses in modes bridge and macvtap: one of each family, through cloud-init.
+	// +optional
+	// +listType=map
+	// +listMapKey=cidr
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:XValidation:rule="self.all(a, self.all(b, a.cidr == b.cidr || !isCIDR(a.cidr) || !isCIDR(b.cidr) || !cidr(a.cidr).containsCIDR(b.cidr)))",message="two address pools overlap: write subnets that share no address"
+	AddressPools []AddressPool `json:"addressPools,omitempty"`
 
 	// DNS configures the name server that libvirt runs on the gateway addresses.
 	// +optional
