@@ -77,4 +77,9 @@ type UnclaimedObject struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Pool string `json:"pool,omitempty"`
+
+	// Addresses are those that a domain was assigned, separated by spaces. No other machine gets them.
+	// +optional
+	// +kubebuilder:validation:MaxLength=4096
+	Addresses string `json:"addresses,omitempty"`
 }

@@ -11,6 +11,15 @@ const (
 	ReasonAsDeclared  xpv2.ConditionReason = "AsDeclared"
 )
 
+// TypeAddressRefused is true for a tenant's Domain that asks for an address or a name that another tenant had when it asked.
+const TypeAddressRefused xpv2.ConditionType = "AddressRefused"
+
+// Reasons of the AddressRefused condition.
+const (
+	ReasonOtherTenant xpv2.ConditionReason = "OtherTenant"
+	ReasonSpecChanged xpv2.ConditionReason = "SpecChanged"
+)
+
 // AnnotationStartHere lets a Domain that has left its host be defined and started there again.
 // Its value is the one that the Ready condition gives, so it acts once.
 const AnnotationStartHere = Group + "/start-here"

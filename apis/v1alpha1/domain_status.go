@@ -61,6 +61,13 @@ type DomainObservation struct {
 	// +listType=atomic
 	Interfaces []InterfaceObservation `json:"interfaces,omitempty"`
 
+	// AssignedAddresses are kept for the machine, also while it is off: those of interfaces with address pools or antiSpoof.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2048
+	// +kubebuilder:validation:items:MaxLength=45
+	AssignedAddresses []string `json:"assignedAddresses,omitempty"`
+
 	// Disks are all disks of the machine, also those that the spec does not name.
 	// +optional
 	// +listType=atomic

@@ -49,9 +49,5 @@ func Parse[S ~string](texts ...S) []netip.Addr {
 
 // Strings writes addresses as text.
 func Strings(addresses []Address) []string {
-	var texts []string
-	for _, a := range addresses {
-		texts = append(texts, a.IP.String())
-	}
-	return texts
+	return Texts(IPs(addresses))
 }

@@ -35,12 +35,16 @@ var (
 		_, err := l.SecretGetXMLDesc(libvirt.Secret{}, 0)
 		return err
 	}}
+	filterDriver = &driver{"Nwfilter", func(l *libvirt.Libvirt) error {
+		_, err := l.NwfilterLookupByName(absentName)
+		return err
+	}}
 	domainDriver = &driver{"Domain", func(l *libvirt.Libvirt) error {
 		_, err := l.DomainLookupByName(absentName)
 		return err
 	}}
 
-	drivers = []*driver{networkDriver, storageDriver, secretDriver, domainDriver}
+	drivers = []*driver{networkDriver, storageDriver, secretDriver, filterDriver, domainDriver}
 )
 
 func driverOf(call string) *driver {

@@ -3,12 +3,14 @@ package inventory
 import (
 	"cmp"
 	"errors"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/beevik/etree"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 )
@@ -20,6 +22,8 @@ type Domain struct {
 	// Owner is nil for a domain that has no readable record.
 	Owner     *owner.Owner
 	Placement owner.Placement
+	// Assigned are the addresses that its record gives it.
+	Assigned []netip.Addr
 	// VCPUs are those that are plugged in, and Memory is the most bytes that the guest can take. Each is the larger of now and the next start.
 	VCPUs, Memory int64
 	Sources       []Source
@@ -86,6 +90,12 @@ func Describe(definedXML, liveXML string) (*Domain, error) {
 	return d, d.add(liveXML, true)
 }
 
+// recordState is the part of a domain's record that concerns other machines.
+type recordState struct {
+	Placement  owner.Placement
+	Interfaces struct{ Assigned []address.Assignment }
+}
+
 // add reads with a tree library, since libvirtxml fails on values that it does not know.
 func (d *Domain) add(text string, live bool) error {
 	document := etree.NewDocument()
@@ -97,8 +107,11 @@ func (d *Domain) add(text string, live bool) error {
 		return errors.New("its XML is empty")
 	}
 	if !live {
-		if record, _ := owner.Extract[struct{ Placement owner.Placement }](root); record != nil {
+		if record, _ := owner.Extract[recordState](root); record != nil {
 			d.Owner, d.Placement = record.GetOwner(), record.State.Placement
+			for _, assignment := range record.State.Interfaces.Assigned {
+				d.Assigned = append(d.Assigned, assignment.IP)
+			}
 		}
 	}
 	d.VCPUs = max(d.VCPUs, int64(domainxml.VCPUsOf(root).Current))

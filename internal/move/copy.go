@@ -47,6 +47,9 @@ func (a *attempt) run(ctx context.Context, shutdownTimeout time.Duration) error 
 	if err := book(ctx, a.To.Networks, a.Reservations, true); err != nil {
 		return err
 	}
+	if err := a.copyFilters(ctx); err != nil {
+		return err
+	}
 	generated, err := a.To.Volumes(a.Owner).Ledger(ctx, a.record.Domain)
 	if err == nil {
 		err = generated.Fetch(ctx, a.generated)

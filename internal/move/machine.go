@@ -34,6 +34,9 @@ type Machine struct {
 	// Kept are the sources of disks that it once had.
 	Kept         []string
 	Reservations []networkxml.Reservation
+	// Filters name its interfaces' filters, and Firewalled is true if one of them has a firewall.
+	Filters    []string
+	Firewalled bool
 	// Vouched is true if its spec picks the hosts that it may be on, so that they are taken to have its host devices.
 	Vouched bool
 }

@@ -38,12 +38,12 @@ type Plan struct {
 func (l *Load) Plan(ctx context.Context, to Site, live bool) (*Plan, error) {
 	name := l.Handle.Name()
 	p := &Plan{Load: l, To: to, Live: live, flat: map[string]bool{}, needed: map[string]uint64{}, record: Record{
-		ID: strings.ToLower(rand.Text()[:12]), Domain: name, UUID: l.Handle.Listed().UUID, Live: live, Autostart: l.Autostart, Reservations: l.Reservations,
+		ID: strings.ToLower(rand.Text()[:12]), Domain: name, UUID: l.Handle.Listed().UUID, Live: live, Autostart: l.Autostart, Reservations: l.Reservations, Filters: l.Filters,
 		From: End{Config: l.From.Config, Identity: l.From.Identity(name)}, To: End{Config: to.Config, Identity: to.Identity(name)},
 	}}
 	// What a host that has the machine's name or pools wrong says of the rest is only noise.
 	for _, checks := range [][]func(context.Context) error{
-		{p.checkName, p.checkPools, p.checkPlatform, p.checkInterfaces},
+		{p.checkName, p.checkPools, p.checkPlatform, p.checkInterfaces, p.checkFilters},
 		{p.checkVolumes, p.checkFiles, p.checkState, p.checkRoom},
 	} {
 		for _, check := range checks {

@@ -1,4 +1,4 @@
-// Package move takes a machine from one host to another, with its disks, firmware variables, TPM state and reservations.
+// Package move takes a machine from one host to another, with its disks, firmware variables, TPM state, reservations and filters.
 //
 // A move has two phases. In the first, everything is copied while the machine still belongs to the source. One write on the
 // destination then commits the move. In the second, the move is settled: forward if it was committed, and else back.
@@ -53,6 +53,7 @@ type Record struct {
 	Autostart    bool                     `json:"autostart,omitempty"`
 	Volumes      []Volume                 `json:"volumes,omitempty"`
 	Reservations []networkxml.Reservation `json:"reservations,omitempty"`
+	Filters      []string                 `json:"filters,omitempty"`
 	NVRAM        StateFiles               `json:"nvram,omitzero"`
 	TPM          StateFiles               `json:"tpm,omitzero"`
 }

@@ -339,6 +339,9 @@ func (s *settlement) clear(ctx context.Context, host side, passage storage.Passa
 	if err := book(ctx, host.Networks, s.Reservations, false); err != nil {
 		return err
 	}
+	if err := host.Networks.RemoveFilters(ctx, s.Filters); err != nil {
+		return err
+	}
 	if err := s.removeState(ctx, host.Volumes(s.owner)); err != nil {
 		return err
 	}

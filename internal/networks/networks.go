@@ -31,6 +31,9 @@ type Host struct {
 	views    map[string]*View
 	watchers map[string]*LeaseWatcher
 	dnsmasq  map[string]dnsmasqCheck
+
+	// bridges has a lock of its own.
+	bridges bridgeCheck
 }
 
 // NewHost makes a host's networks, with nothing cached yet.
@@ -89,6 +92,14 @@ func (v *View) load(ctx context.Context, conn *hypervisor.Conn, name string) (er
 		v.Live, err = networkxml.Parse(v.Object.LiveXML)
 	}
 	return err
+}
+
+// Pools are the network's address pools. The view may be nil.
+func (v *View) Pools() []networkxml.Pool {
+	if v == nil || v.Record == nil {
+		return nil
+	}
+	return v.Record.State.Pools
 }
 
 // Declared are the entries of the network's own resource.

@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/records"
 	"github.com/providerlibvirt/provider-libvirt/internal/snapshot"
@@ -33,6 +36,14 @@ func recordedAs(kind string, by *owner.Owner, pool, name string) recorded {
 		Kind: kind, Namespace: fmt.Sprintf("%.63s", by.Namespace), Name: fmt.Sprintf("%.253s", by.Name),
 		ExternalName: fmt.Sprintf("%.1024s", name), Pool: fmt.Sprintf("%.1024s", pool),
 	}}
+}
+
+func recordedDomain(domain *inventory.Domain) recorded {
+	r := recordedAs(hypervisor.KindDomain, domain.Owner, "", domain.Name)
+	if r.Kind != "" {
+		r.Addresses = fmt.Sprintf("%.4096s", strings.Join(address.Texts(domain.Assigned), " "))
+	}
+	return r
 }
 
 // secretState is what a survey needs of a record in a secret: a volume's place, or a pool's definition.
@@ -96,7 +107,7 @@ func (r *reader) read(ctx context.Context, host hosts.Host, doubted map[recorded
 	}
 	for _, domain := range domains {
 		if domain.Known {
-			found.objects = append(found.objects, recordedAs(hypervisor.KindDomain, domain.Owner, "", domain.Name))
+			found.objects = append(found.objects, recordedDomain(domain))
 		} else {
 			found.unread = append(found.unread, object{Kind: hypervisor.KindDomain, ExternalName: domain.Name})
 		}

@@ -41,7 +41,7 @@ func (e *external) observeRemains(ctx context.Context) (remains bool, err error)
 		return false, err
 	}
 	remains, err = firstboot.Remains(ctx, e.Session)
-	return remains || e.departure != nil || len(e.state.Interfaces.Reservations) > 0, err
+	return remains || e.departure != nil || len(e.state.Interfaces.Reservations)+len(e.state.Interfaces.Filters) > 0, err
 }
 
 // Delete stops the guest, and removes the domain and what was made for it. Its volumes stay.

@@ -102,6 +102,9 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 		}
 		return e.observeBlocked(observation, err)
 	}
+	if lapse := e.inputs.interfaces.Lapse(); lapse != "" {
+		e.SetReady(notready.Because(xpv2.ReasonUnavailable, "%s", lapse))
+	}
 	if dropped := e.comparison.dropped.Message; dropped != "" {
 		e.SetReady(notready.Because(v1alpha1.ReasonInvalid, "%s", dropped))
 	}
@@ -243,7 +246,7 @@ func (e *external) Update(ctx context.Context) error {
 	return e.holding(ctx, e.connect)
 }
 
-// connect reserves the addresses, and only then lets the guest at its networks.
+// connect reserves the addresses and defines the filters, and only then lets the guest at its networks.
 func (e *external) connect(ctx context.Context) error {
 	if err := e.inputs.interfaces.Reserve(ctx); err != nil {
 		return err

@@ -56,7 +56,10 @@ func (e *external) resolve(ctx context.Context) (*inputs, error) {
 	if in.interfaces, err = nic.Resolve(ctx, e.Session, e.cr, e.nicMachine()); err != nil {
 		return nil, err
 	}
-	guest := firstboot.Guest{UUID: in.render.UUID, Hostname: nic.Hostname(e.cr), Arch: in.render.Hardware.Arch, VolumePools: pools}
+	guest := firstboot.Guest{
+		UUID: in.render.UUID, Hostname: nic.Hostname(e.cr), Arch: in.render.Hardware.Arch, VolumePools: pools,
+		Links: in.interfaces.Links(), Pooled: in.interfaces.Pooled(), Adopted: e.state.Adopted,
+	}
 	if in.firstBoot, err = firstboot.Resolve(ctx, e.Session, e.spec.FirstBoot, guest); err != nil {
 		return nil, err
 	}
@@ -166,6 +169,7 @@ func (e *external) nicMachine() nic.Machine {
 	m := nic.Machine{UUID: e.uuid(), State: e.state.Interfaces, Adopted: e.state.Adopted, Starting: e.step == start}
 	if e.machine != nil {
 		m.Persistent, m.Live = e.machine.definedLinks, e.machine.liveLinks
+		m.DefinedPorts, m.LivePorts = e.machine.definedPorts, e.machine.livePorts
 	}
 	return m
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/liveplan"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
 
 // machine is a domain as the host has it.
@@ -46,6 +47,7 @@ type summary struct {
 	definedHardware domainxml.Hardware
 	// definedLinks and liveLinks have only the interfaces and channels.
 	definedLinks, liveLinks *libvirtxml.Domain
+	definedPorts, livePorts map[string]nicxml.Port
 }
 
 // findMachine returns nil if libvirt says that there is no such domain. One of ours that was renamed is found by its UUID.
@@ -147,7 +149,7 @@ func (m *machine) parse() (err error) {
 	}
 	if m.summary == nil {
 		s.observed, s.definedLinks, s.liveLinks = domainxml.Status(current), linksOf(m.defined), linksOf(m.live)
-		s.definedHardware = domainxml.Observe(m.defined)
+		s.definedHardware, s.definedPorts, s.livePorts = domainxml.Observe(m.defined), nicxml.Ports(m.defined), nicxml.Ports(m.live)
 		m.summary = s
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/placement"
 	"github.com/providerlibvirt/provider-libvirt/internal/move"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/filterxml"
 )
 
 // lookAgainAfter is how soon a machine that is to move and cannot is checked again. libvirt has no event for most remedies.
@@ -179,6 +180,7 @@ func (e *external) movable() move.Machine {
 	return move.Machine{
 		Handle: m.handle, Activity: m.activity, Autostart: m.autostart, DefinedXML: m.definedXML, LiveXML: m.liveXML, Group: e.Group.Name,
 		Volumes: e.inputs.resources, Kept: e.state.Kept, Reservations: e.state.Interfaces.Reservations, Vouched: where.HostSelector != nil || where.Host != "",
+		Filters: e.state.Interfaces.Filters, Firewalled: slices.ContainsFunc(e.spec.Interfaces, func(i v1alpha1.Interface) bool { return filterxml.HasRules(i.Firewall) }),
 	}
 }
 

@@ -15,7 +15,7 @@ func (e *external) reportMachine() {
 	status := &e.cr.Status.AtProvider
 	observed := e.machine.observed.DeepCopy()
 	observed.IP, observed.Interfaces, observed.PendingChanges = status.IP, status.Interfaces, status.PendingChanges
-	observed.Move, observed.Autostart = status.Move, new(e.machine.autostart)
+	observed.Move, observed.AssignedAddresses, observed.Autostart = status.Move, status.AssignedAddresses, new(e.machine.autostart)
 	observed.State, observed.DefaultCPUModel = e.machine.state(), e.state.Hardware.CPUModel
 	*status = *observed
 	e.nameDisks(e.state.Disks)

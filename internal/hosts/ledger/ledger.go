@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -48,6 +49,10 @@ type Ledger struct {
 	images map[key]*v1alpha1.Volume
 	// arrivals have the room that moving machines are promised on their next hosts.
 	arrivals map[key]*arrival
+
+	// assigning covers the choice of an address, and addresses has when each recent one was made.
+	assigning sync.Mutex
+	addresses map[addressPromise]time.Time
 }
 
 // New makes a ledger. It reads the cluster when it is first asked.
@@ -55,7 +60,7 @@ func New(informers cache.Cache, fleet *hosts.Fleet) *Ledger {
 	return &Ledger{
 		cache: informers, fleet: fleet,
 		followed: map[string]toolscache.ResourceEventHandlerRegistration{}, entries: map[key]*entry{}, images: map[key]*v1alpha1.Volume{},
-		arrivals: map[key]*arrival{},
+		arrivals: map[key]*arrival{}, addresses: map[addressPromise]time.Time{},
 	}
 }
 

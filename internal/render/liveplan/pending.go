@@ -91,6 +91,7 @@ func (p *planner) redefinedPaths() []drift.Path {
 		case path.Under(pathVCPUs, pathVCPUList, pathMemory):
 		case (p.defined[device] == nil) != (p.running[device] == nil):
 		case isDrive(p.defined[device]) && isDrive(p.running[device]) && part.Under(mediumParts...):
+		case part.Under(tagFilter) && changesFilter(p.defined[device], p.running[device]):
 		// A chain follows from the disk's source, and libvirt picks an address because of another change, which is listed.
 		case part.Under("backingStore", "address"):
 		// This console only mirrors the first serial port.

@@ -88,6 +88,7 @@ func New(in Input) Plan {
 	p.waiting = p.redefinedPaths()
 	p.unplugs()
 	p.devices()
+	p.filters()
 	p.passwords()
 	p.vcpus()
 	p.memory()

@@ -23,10 +23,12 @@ type State struct {
 	// Patches is a digest of the xmlPatches.
 	Patches   string     `json:"patches,omitempty"`
 	Inherited *Inherited `json:"inherited,omitempty"`
+	Pools     []Pool     `json:"addressPools,omitempty"`
 }
 
 func (s State) equal(other State) bool {
-	return s.Frame.Equal(other.Frame) && slices.Equal(s.Entries, other.Entries) && slices.Equal(s.Retired, other.Retired) && s.Patches == other.Patches
+	return s.Frame.Equal(other.Frame) && slices.Equal(s.Entries, other.Entries) && slices.Equal(s.Retired, other.Retired) && s.Patches == other.Patches &&
+		slices.EqualFunc(s.Pools, other.Pools, Pool.equal)
 }
 
 var schema = drift.Schema{
@@ -66,7 +68,7 @@ type Plan struct {
 // Plan merges the declaration into a network. With no state, as on adoption, it replaces entries that are in its way;
 // otherwise one that it never declared is a ConflictError.
 func (d *Declaration) Plan(network Network, last *State) (*Plan, error) {
-	plan := &Plan{Merged: d.Definition, Define: true, State: State{Frame: schema.Declare(d.frame()), Patches: d.patches, Inherited: d.inherited}}
+	plan := &Plan{Merged: d.Definition, Define: true, State: State{Frame: schema.Declare(d.frame()), Patches: d.patches, Inherited: d.inherited, Pools: d.pools}}
 	for _, i := range d.items {
 		plan.State.Entries = append(plan.State.Entries, i.Entry)
 	}
@@ -179,14 +181,15 @@ func (m merger) mustRemove(i item, in *Definition) (bool, error) {
 	}
 	_, wasOurs := m.ours.clash(i.Entry)
 	// libvirt takes one DNS host for an address. A reserved name can do without: it resolves by its lease.
-	reserved := i.Section == SectionDNSHost && in.dhcpHostAt(i.IP).Name == i.Name
+	reserved := i.Section == SectionDNSHost && in.ReservedFor(i.IP).Name == i.Name
 	if m.adopting || wasOurs || reserved {
 		return true, nil
 	}
 	return false, conflict("%s clashes with %s, which a domain reserved or someone added by hand; change either of them", wanted, i.Entry)
 }
 
-func (d *Definition) dhcpHostAt(ip netip.Addr) Entry {
+// ReservedFor gives the DHCP host of an address, or the zero value.
+func (d *Definition) ReservedFor(ip netip.Addr) Entry {
 	return d.entries.byKey[Entry{Section: SectionDHCPHost, IP: ip}]
 }
 

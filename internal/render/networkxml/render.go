@@ -26,6 +26,7 @@ type Declaration struct {
 	// withoutDHCP are the subnets in which nobody's DHCP entries may stay.
 	withoutDHCP []netip.Prefix
 	inherited   *Inherited
+	pools       []Pool
 	// patches is a digest of the xmlPatches, and empty without any.
 	patches string
 }
@@ -58,6 +59,9 @@ func Render(name, uuid string, spec v1alpha1.NetworkParameters, inherited *Inher
 		return nil, err
 	}
 	declared := &Declaration{Definition: newDefinition(doc.Root()), withoutDHCP: withoutDHCP, inherited: inherited, patches: digest(spec.XMLPatches)}
+	if declared.pools, err = readPools(spec.AddressPools); err != nil {
+		return nil, err
+	}
 	return declared, declared.checkEntries()
 }
 

@@ -194,7 +194,7 @@ func (b Booking) owns(r Reservation, e Entry, d *Definition) bool {
 		ours = e.Name == r.Hostname && e.DUID == r.DUID && slices.Contains(r.Addresses, e.IP)
 	case e.Section == SectionDNSHost && r.Hostname != "" && e.Name == r.Hostname:
 		// Two domains can ask for one name at the same moment. The entry is then that of the one with the address.
-		host := d.dhcpHostAt(e.IP)
+		host := d.ReservedFor(e.IP)
 		others := host.MAC != "" && host.MAC != r.MAC
 		if r.declaresFamilyOf(e.IP) {
 			ours = !others && slices.Contains(r.Addresses, e.IP)

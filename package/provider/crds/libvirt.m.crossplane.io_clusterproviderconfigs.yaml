@@ -428,6 +428,11 @@ spec:
                   description: UnclaimedObject is an object on a host, and the resource
                     that its record names.
                   properties:
+                    addresses:
+                      description: Addresses are those that a domain was assigned,
+                        separated by spaces. No other machine gets them.
+                      maxLength: 4096
+                      type: string
                     externalName:
                       description: ExternalName is the object's name in libvirt.
                       maxLength: 1024

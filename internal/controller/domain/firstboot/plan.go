@@ -11,6 +11,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/bootconfig"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/storage"
 )
@@ -20,6 +21,9 @@ type Guest struct {
 	UUID, Hostname, Arch string
 	// VolumePools are the pools of the guest's volumes, in the order of its disks.
 	VolumePools []string
+	// Links are its interfaces, and Pooled is true if one has an address that only cloud-init can tell it.
+	Links           []bootconfig.Link
+	Pooled, Adopted bool
 }
 
 // Plan is the generated volumes that a domain should have, and how the host differs.

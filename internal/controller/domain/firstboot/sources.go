@@ -24,11 +24,18 @@ type sourceReader struct {
 
 func readSources(ctx context.Context, s *lifecycle.Session, spec v1alpha1.FirstBoot, guest Guest) ([]source, error) {
 	r := &sourceReader{session: s}
+	if spec == (v1alpha1.FirstBoot{}) && guest.Pooled && !guest.Adopted && len(guest.VolumePools) > 0 {
+		spec.CloudInit = &v1alpha1.CloudInit{}
+	}
 	if cloudInit := spec.CloudInit; cloudInit != nil {
+		network := r.read(ctx, "cloudInit.networkConfig", cloudInit.NetworkConfig)
+		if r.err == nil && cloudInit.NetworkConfig == nil && (guest.Pooled || cloudInit.ConfigureInterfaces && len(guest.Links) > 0) {
+			network, r.err = bootconfig.NetworkConfig(guest.Links)
+		}
 		payload, err := bootconfig.CloudInit(bootconfig.NoCloud{
 			UserData:          r.read(ctx, "cloudInit.userData", cloudInit.UserData),
 			MetaData:          r.read(ctx, "cloudInit.metaData", cloudInit.MetaData),
-			NetworkConfig:     r.read(ctx, "cloudInit.networkConfig", cloudInit.NetworkConfig),
+			NetworkConfig:     network,
 			VendorData:        r.read(ctx, "cloudInit.vendorData", cloudInit.VendorData),
 			InstanceID:        cloudInit.InstanceID,
 			DefaultInstanceID: guest.UUID,

@@ -47,6 +47,9 @@ func Discover(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m 
 		if len(f.Addresses) > 0 {
 			observation.Source = cmp.Or(f.Addresses[0].Source, v1alpha1.SourceAgent)
 		}
+		if observation.Source == v1alpha1.SourceDeclared && f.pooled() {
+			observation.Source = v1alpha1.SourceAllocated
+		}
 		findings, observations = append(findings, f), append(observations, observation)
 	}
 
@@ -111,6 +114,7 @@ func (d *discovery) attachments(ctx context.Context) ([]v1alpha1.Interface, []at
 
 // learn merges the latest answers into what is known of an interface.
 func (d *discovery) learn(ctx context.Context, a attachment) finding {
+	a = d.machine.asRunning(a)
 	f := finding{attachment: a}
 	device, plugged := nicxml.Find(nicxml.Devices(d.machine.Live), a.id.MAC)
 	if f.plugged = plugged; !plugged {
@@ -168,6 +172,9 @@ func (d *discovery) published(ctx context.Context, a attachment, leases []addres
 		found := address.Address{IP: ip}
 		if len(status.Addresses) > 0 && status.Addresses[0] == ip.String() {
 			found.Source = status.Source
+		}
+		if found.Source == v1alpha1.SourceAllocated {
+			found.Source = v1alpha1.SourceDeclared
 		}
 		known.Addresses = append(known.Addresses, found)
 	}

@@ -1,5 +1,5 @@
-// Package nic is all that a Domain does about its interfaces: finding their networks, reserving addresses and names,
-// and learning which addresses the guest has.
+// Package nic is all that a Domain does about its interfaces: finding their networks, assigning and reserving addresses and names,
+// filtering their traffic, and learning which addresses the guest has.
 package nic
 
 import (
@@ -23,7 +23,9 @@ type Machine struct {
 	UUID string
 	// Persistent is nil before the domain is defined, and Live unless it runs.
 	Persistent, Live *libvirtxml.Domain
-	State            State
+	// DefinedPorts and LivePorts are by MAC.
+	DefinedPorts, LivePorts map[string]nicxml.Port
+	State                   State
 	// Adopted means that the provider did not create the domain.
 	Adopted bool
 	// Starting means that the domain is off and is to be started next.
@@ -37,11 +39,16 @@ type State struct {
 	Reservations []networkxml.Reservation `json:"reservations,omitempty"`
 	// StaleLeases are those that the domain had while it was off. A lease outlives its guest, so only a renewed one counts.
 	StaleLeases []address.Lease `json:"staleLeases,omitempty"`
+	// Assigned are the addresses of the interfaces with address pools or antiSpoof.
+	Assigned []address.Assignment `json:"assigned,omitempty"`
+	// Filters are named here before they are defined, and stay until they are removed.
+	Filters []string `json:"filters,omitempty"`
 }
 
 // Equal says whether two states say the same.
 func (s State) Equal(other State) bool {
-	return slices.Equal(s.Identities, other.Identities) && slices.Equal(s.StaleLeases, other.StaleLeases) && s.sameReservations(other)
+	return slices.Equal(s.Identities, other.Identities) && slices.Equal(s.StaleLeases, other.StaleLeases) && s.sameReservations(other) &&
+		slices.Equal(s.Assigned, other.Assigned) && slices.Equal(s.Filters, other.Filters)
 }
 
 func (s State) sameReservations(other State) bool {

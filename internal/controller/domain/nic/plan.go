@@ -16,6 +16,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/networks"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/filterxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
@@ -32,18 +33,28 @@ type Plan struct {
 	attachments []attachment
 	// unsettled holds, by network, the bookings that still need edits.
 	unsettled map[string]networkxml.Booking
+	filters   filterPlan
+	// promised are the addresses that status had before this pass, and unpublished is true if it must get another first.
+	promised    []netip.Addr
+	unpublished bool
 }
 
 // attachment is one interface of the spec, with its device.
 type attachment struct {
 	nicxml.Interface
 	id nicxml.Identity
-	// network is also known for an inherited device whose source the spec leaves out.
-	network string
+	// network and source are also known for an inherited device whose source the spec leaves out.
+	network, source string
+	// assigned are all of its addresses if it has address pools or antiSpoof, and else none.
+	assigned []address.Assignment
+	pools    []networkxml.Pool
 }
 
 // Resolve plans a domain's interfaces, and changes nothing. What cannot be had is named in a notready.State.
 func Resolve(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m Machine) (*Plan, error) {
+	if err := checkRefused(s, cr); err != nil {
+		return nil, err
+	}
 	interfaces, err := follow(ctx, s, cr.Spec.ForProvider.Interfaces)
 	if err != nil {
 		return nil, err
@@ -53,26 +64,39 @@ func Resolve(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m M
 		return nil, notready.Invalid("%v", err)
 	}
 	p := &Plan{s: s, machine: m, discovery: newDiscovery(s, cr, m), attachments: m.attach(interfaces, ids)}
+	p.promised = address.Parse(cr.Status.AtProvider.AssignedAddresses...)
 
 	// A recent view is enough to see that nothing is to be reserved. Anything else is decided on what the host says now.
-	if !m.Starting && p.build(ctx, fresh.Routine) == nil && p.Settled() && p.State.sameReservations(m.State) {
-		return p, nil
+	if m.Starting || p.build(ctx, fresh.Routine) != nil || !p.Settled() || !p.State.sameReservations(m.State) {
+		if err := p.build(ctx, fresh.Afresh); err != nil {
+			return nil, err
+		}
 	}
-	if err := p.build(ctx, fresh.Afresh); err != nil {
+	if err := p.planFilters(ctx); err != nil {
 		return nil, err
 	}
-	return p, nil
+	return p, p.publish()
 }
 
 func (m Machine) attach(interfaces []nicxml.Interface, ids []nicxml.Identity) []attachment {
 	attachments := make([]attachment, len(interfaces))
 	for i, nic := range interfaces {
-		attachments[i] = attachment{Interface: nic, id: ids[i], network: nic.NetworkName}
-		if device, ok := nicxml.Find(m.devices(), ids[i].MAC); ok && nicxml.Render(nic, ids[i]).Source == nil {
-			attachments[i].network = device.Network
+		a := attachment{Interface: nic, id: ids[i], network: nic.NetworkName, source: nic.Source()}
+		if device, ok := nicxml.Find(m.devices(), a.id.MAC); ok && a.source == "" {
+			a.network, a.source = device.Network, device.Source
 		}
+		a.assigned = m.assignedTo(a.id.MAC, a.source)
+		attachments[i] = a
 	}
 	return attachments
+}
+
+// asRunning gives an interface with the source and the addresses that the running guest has, until its restart.
+func (m Machine) asRunning(a attachment) attachment {
+	if port, plugged := m.LivePorts[a.id.MAC]; plugged && port.Source != a.source && port.Network != Detour(m.UUID) {
+		a.network, a.source, a.assigned = port.Network, port.Source, m.assignedTo(a.id.MAC, port.Source)
+	}
+	return a
 }
 
 func (p *Plan) build(ctx context.Context, level fresh.Level) error {
@@ -81,6 +105,9 @@ func (p *Plan) build(ctx context.Context, level fresh.Level) error {
 		p.State.Identities = append(p.State.Identities, a.id)
 	}
 	if err := p.checkDistinct(); err != nil {
+		return err
+	}
+	if err := p.assign(ctx, "", nil, nil); err != nil {
 		return err
 	}
 	var leases []address.Lease
@@ -97,11 +124,15 @@ func (p *Plan) build(ctx context.Context, level fresh.Level) error {
 			continue
 		}
 		table := p.s.Networks.Leases(ctx, view, level)
+		if err := p.assign(ctx, name, view, table); err != nil {
+			return err
+		}
 		leases = append(leases, p.ownLeases(name, table)...)
 		if err := p.book(ctx, view, table); err != nil {
 			return err
 		}
 	}
+	p.State.Assigned = p.assignments()
 	return p.noteLeases(ctx, leases)
 }
 
@@ -142,7 +173,7 @@ func (p *Plan) checkDistinct() error {
 			if a.network == "" || a.network != earlier.network {
 				continue
 			}
-			if slices.ContainsFunc(a.declared(), func(ip netip.Addr) bool { return slices.Contains(earlier.declared(), ip) }) ||
+			if slices.ContainsFunc(a.asked(), func(ip netip.Addr) bool { return slices.Contains(earlier.asked(), ip) }) ||
 				(a.Hostname != "" && strings.EqualFold(string(a.Hostname), string(earlier.Hostname))) ||
 				(a.DUID != "" && strings.EqualFold(string(a.DUID), string(earlier.DUID))) {
 				return notready.Invalid("interfaces %s and %s ask network %q for the same address, hostname or duid; give each its own", earlier.Name, a.Name, a.network)
@@ -152,8 +183,20 @@ func (p *Plan) checkDistinct() error {
 	return nil
 }
 
-func (a attachment) declared() []netip.Addr {
+// asked are the addresses in the spec.
+func (a attachment) asked() []netip.Addr {
 	return address.Parse(a.Addresses...)
+}
+
+// declared are the addresses that the guest is to have.
+func (a attachment) declared() []netip.Addr {
+	if len(a.assigned) == 0 {
+		return a.asked()
+	}
+	// The spec's order stands, since a reservation that changes is made anew.
+	asked, assigned := a.asked(), ips(a.assigned)
+	return append(slices.DeleteFunc(slices.Clone(asked), func(ip netip.Addr) bool { return !slices.Contains(assigned, ip) }),
+		slices.DeleteFunc(slices.Clone(assigned), func(ip netip.Addr) bool { return slices.Contains(asked, ip) })...)
 }
 
 func (a attachment) addressing() address.Interface {
@@ -191,7 +234,11 @@ func (p *Plan) noteLeases(ctx context.Context, leases []address.Lease) error {
 func (p *Plan) Devices() []libvirtxml.DomainInterface {
 	var devices []libvirtxml.DomainInterface
 	for _, a := range p.attachments {
-		devices = append(devices, nicxml.Render(a.Interface, a.id))
+		device := nicxml.Render(a.Interface, a.id)
+		if a.filtered() {
+			device.FilterRef = &libvirtxml.DomainInterfaceFilterRef{Filter: filterxml.Name(p.machine.UUID, a.id.MAC)}
+		}
+		devices = append(devices, device)
 	}
 	return devices
 }

@@ -1,10 +1,12 @@
 package nic
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"net/netip"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +19,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
 	"github.com/providerlibvirt/provider-libvirt/internal/networks"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/filterxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/nicxml"
 )
@@ -61,7 +64,7 @@ func (p *Plan) book(ctx context.Context, view *networks.View, leases *networks.L
 }
 
 func (a attachment) reserves() bool {
-	return len(a.Addresses) > 0 || a.Hostname != ""
+	return len(a.declared()) > 0 || a.Hostname != ""
 }
 
 func (a attachment) reservation() networkxml.Reservation {
@@ -109,8 +112,9 @@ func (p *Plan) checkReservation(ctx context.Context, a attachment, r networkxml.
 				continue
 			}
 			p.s.Networks.WatchLeases(p.s.Waiter(), view, ip.String())
-			return notready.Conflict("%s: %s is leased to %s on network %q%s; choose another address, or wait for that lease to end",
-				field(a.Name, "addresses"), ip, p.whose(ctx, lease.MAC), r.Network, until(lease))
+			name, holder := p.whose(ctx, lease.MAC)
+			return p.refuse(ctx, holder, "%s: %s is leased to %s on network %q%s", field(a.Name, "addresses"), ip, name, r.Network, until(lease)).
+				or("choose another address, or wait for that lease to end")
 		}
 	}
 	return nil
@@ -131,41 +135,51 @@ func (p *Plan) explain(ctx context.Context, name string, err error) error {
 	}
 	p.s.WakeOn(p.s.Networks.Freed(name))
 	asker := p.attachments[slices.IndexFunc(p.attachments, func(a attachment) bool { return a.id.MAC == clash.MAC })]
-	holder := ""
-	if clash.By.MAC != "" {
-		holder = ", for " + p.whose(ctx, clash.By.MAC)
+	mac := clash.By.MAC
+	if view, _ := p.view(ctx, name); mac == "" && view != nil {
+		mac = cmp.Or(view.Current().ReservedFor(clash.By.IP).MAC, p.s.Networks.Leases(ctx, view, fresh.Routine).Holder(clash.By.IP))
 	}
-	return notready.Conflict("interfaces[%s]: its address or name is taken on network %q by %s%s; choose another, or remove that entry or its owner",
-		asker.Name, name, clash.By, holder)
+	var whose string
+	var holder client.ObjectKey
+	if mac != "" {
+		whose, holder = p.whose(ctx, mac)
+		whose = ", for " + whose
+	}
+	return p.refuse(ctx, holder, "interfaces[%s]: its address or name is taken on network %q by %s%s", asker.Name, name, clash.By, whose).
+		or("choose another, or remove that entry or its owner")
 }
 
-// whose names the domain with a MAC, as far as it can be found.
-func (p *Plan) whose(ctx context.Context, mac string) string {
+// whose names the domain with a MAC, and its resource, as far as they can be found.
+func (p *Plan) whose(ctx context.Context, mac string) (name string, holder client.ObjectKey) {
 	domains, err := p.s.Domains(ctx, fresh.Routine)
 	if err != nil {
 		p.s.Log.V(1).Info("cannot tell whose a MAC is", "error", err)
 	}
-	if name := domainWith(mac, domains); name != "" {
-		return fmt.Sprintf("domain %q", name)
+	domain := domainWith(mac, domains)
+	if domain == nil {
+		return "the MAC " + mac, holder
 	}
-	return "the MAC " + mac
+	if domain.Owner != nil {
+		holder = client.ObjectKey{Namespace: domain.Owner.Namespace, Name: domain.Owner.Name}
+	}
+	return fmt.Sprintf("domain %q", domain.Name), holder
 }
 
-func domainWith(mac string, domains []*inventory.Domain) string {
+func domainWith(mac string, domains []*inventory.Domain) *inventory.Domain {
 	for _, domain := range domains {
 		if slices.ContainsFunc(domain.Interfaces, func(nic inventory.Interface) bool { return strings.EqualFold(nic.MAC, mac) }) {
-			return domain.Name
+			return domain
 		}
 	}
-	return ""
+	return nil
 }
 
-// Settled says whether every network has the entries that the domain needs, and no others of the domain's.
+// Settled says whether the host has the entries and filters that the domain needs, and no others of the domain's.
 func (p *Plan) Settled() bool {
-	return len(p.unsettled) == 0
+	return len(p.unsettled) == 0 && p.filters.settled()
 }
 
-// Reserve makes and removes the domain's DHCP and DNS entries. State must be in the domain's record by now.
+// Reserve makes and removes the domain's DHCP and DNS entries, and then its filters. State must be in the domain's record by now.
 func (p *Plan) Reserve(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(p.unsettled)) {
 		if err := p.s.Networks.Book(ctx, name, p.unsettled[name]); err != nil {
@@ -173,10 +187,10 @@ func (p *Plan) Reserve(ctx context.Context) error {
 		}
 		delete(p.unsettled, name)
 	}
-	return nil
+	return p.applyFilters(ctx)
 }
 
-// Release removes the entries of a domain that is being deleted. It comes before undefining, which takes the record away.
+// Release removes the entries and filters of a domain that is being deleted. It comes before undefining, which takes the record away.
 func Release(ctx context.Context, s *lifecycle.Session, uuid string, state State) error {
 	s.Guests.Forget(s.Owner, uuid)
 	for _, name := range (&Plan{}).networkNames(state.Reservations) {
@@ -188,10 +202,10 @@ func Release(ctx context.Context, s *lifecycle.Session, uuid string, state State
 			return err
 		}
 	}
-	return nil
+	return s.Networks.RemoveFilters(ctx, state.Filters)
 }
 
-// Leftovers finds the entries of a deleting resource whose domain was undefined by hand, and took its record along.
+// Leftovers finds the entries and filters of a deleting resource whose domain was undefined by hand, and took its record along.
 // They are those that the spec asks for, unless another domain has the interface's MAC.
 func Leftovers(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain) (state State, err error) {
 	// A Network that cannot be followed any more has gone with its entries.
@@ -202,12 +216,25 @@ func Leftovers(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain) (
 	}
 	ids, _ := m.identify(s, interfaces)
 	for _, a := range m.attach(interfaces, ids) {
-		if a.network == "" || !a.reserves() {
+		if name := filterxml.Name(cr.Status.AtProvider.UUID, a.id.MAC); a.filtered() {
+			// A host that has no filters refuses the question.
+			if filter, err := s.Conn.Filter(ctx, name); filter.XML != "" {
+				state.Filters = append(state.Filters, name)
+			} else if err != nil && !hypervisor.IsRefused(err) {
+				return state, err
+			}
+		}
+		if a.network == "" || !a.reserves() && !a.antiSpoof() {
 			continue
 		}
 		view, err := s.Networks.Read(ctx, a.network, fresh.Afresh)
 		if hypervisor.IgnoreNotFound(err) != nil {
 			return state, err
+		}
+		for _, ip := range address.Parse(cr.Status.AtProvider.AssignedAddresses...) {
+			if view != nil && a.antiSpoof() && view.Current().Contains(ip) {
+				a.assigned = append(a.assigned, address.Assignment{IP: ip})
+			}
 		}
 		if view == nil || !view.Remains(networkxml.Booking{LeasedTo: s.Networks.Leases(ctx, view, fresh.Routine).Holder}, a.reservation()) {
 			continue
@@ -216,7 +243,7 @@ func Leftovers(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain) (
 		if err != nil {
 			return state, err
 		}
-		if domainWith(a.id.MAC, domains) == "" {
+		if domainWith(a.id.MAC, domains) == nil {
 			state.Reservations = append(state.Reservations, a.reservation())
 		}
 	}
