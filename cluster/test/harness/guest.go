@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -107,4 +108,22 @@ func (h *Host) InGuest(domain, commands string) string {
 		h.t.Fatalf("in %s, %q ended with status %d: %s%s", domain, commands, result.ExitCode, result.Stdout, result.Stderr)
 	}
 	return strings.TrimSpace(string(result.Stdout))
+}
+
+// WantReach waits until a guest gets a page from exactly those of the targets, each "address:port", that are marked true.
+func (h *Host) WantReach(domain string, targets map[string]bool) {
+	h.t.Helper()
+	script := ""
+	for target := range targets {
+		script += fmt.Sprintf("{ timeout 3 wget -qO /dev/null 'http://%s/' && echo '%[1]s'; } 2>/dev/null & ", target)
+	}
+	Eventually(h.t, func() (err error) {
+		reached := strings.Fields(h.InGuest(domain, script+"wait"))
+		for target, open := range targets {
+			if slices.Contains(reached, target) != open {
+				err = errors.Join(err, fmt.Errorf("%s reaches %s: %t", domain, target, !open))
+			}
+		}
+		return err
+	})
 }

@@ -22,6 +22,13 @@ func TestMachinesMoveToANewerLibvirtAndBackOnlyWhereThatWorks(t *testing.T) {
 	}
 	w := r.Writer("web", old, r.Local)
 	w.Spec.ForProvider.CPU = &v1alpha1.CPU{Model: "qemu64"}
+	// Each version of libvirt must keep every kind of rule as it was sent.
+	nic := &w.Spec.ForProvider.Interfaces[0]
+	nic.AntiSpoof, nic.AllowedAddresses = new(true), []v1alpha1.AddressRange{"10.100.200.0/24", "fd00::/64"}
+	nic.Firewall = &v1alpha1.Firewall{
+		Ingress: &[]v1alpha1.FirewallRule{{Protocol: v1alpha1.ProtocolTCP, Ports: []v1alpha1.PortRange{"80"}}, {Protocol: v1alpha1.ProtocolICMP}},
+		Egress:  &[]v1alpha1.FirewallRule{{Protocol: v1alpha1.ProtocolUDP, Ports: []v1alpha1.PortRange{"53"}}},
+	}
 	w.Start()
 	boot := w.BootID()
 	for _, to := range []*harness.Member{current, old} {

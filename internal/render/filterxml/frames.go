@@ -54,7 +54,9 @@ func framesFromGuest(i Input) (rules []rule) {
 			newRule(500, accept, out, "ip", "protocol", "udp", "srcportstart", "68", "dstportstart", "67").at("src", noIPv4),
 			arp.at("arpsrc", noIPv4))
 		if slices.ContainsFunc(i.Own, func(p netip.Prefix) bool { return p.Addr().Is6() }) {
-			rules = append(rules, newRule(500, accept, out, "ipv6", "protocol", "icmpv6").at("src", noIPv6).at("dst", multicast))
+			for _, kind := range []string{"133", "135", "143"} {
+				rules = append(rules, newRule(500, accept, out, "ipv6", "protocol", "icmpv6", "type", kind).at("src", noIPv6))
+			}
 		}
 	}
 	if HasRules(i.Firewall) {

@@ -82,9 +82,9 @@ func on(name string, reservations []networkxml.Reservation) []networkxml.Reserva
 	return slices.DeleteFunc(slices.Clone(reservations), func(r networkxml.Reservation) bool { return r.Network != name })
 }
 
-// found gives the addresses that an interface's host name is to resolve to.
+// found gives the addresses that an interface's host name is to resolve to. With antiSpoof the guest's word does not count.
 func (p *Plan) found(ctx context.Context, a attachment) []netip.Addr {
-	if p.machine.Live == nil || a.Hostname == "" {
+	if p.machine.Live == nil || a.Hostname == "" || a.antiSpoof() {
 		return nil
 	}
 	var ips []netip.Addr
