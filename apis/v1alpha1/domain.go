@@ -237,6 +237,7 @@ type HostSelector struct {
 // +kubebuilder:validation:XValidation:rule="self.providerConfigRef == oldSelf.providerConfigRef || (oldSelf.providerConfigRef.kind == 'ClusterProviderConfig' && self.providerConfigRef.kind == 'HostGroup')",message="providerConfigRef is immutable, except from a ClusterProviderConfig to a HostGroup that lists it: an object cannot move to another host; create a new resource there"
 // +kubebuilder:validation:XValidation:rule="!('Create' in self.managementPolicies) || 'Update' in self.managementPolicies",message="managementPolicies with Create need Update too: write [Observe, Create, Update]"
 // +kubebuilder:validation:XValidation:rule="!has(self.forProvider.placement) || self.providerConfigRef.kind == 'HostGroup'",message="placement needs providerConfigRef.kind: HostGroup; drop it, or name a group"
+// +kubebuilder:validation:XValidation:rule="!has(self.forProvider.consoleLog) || !has(self.writeConnectionSecretToRef) || self.forProvider.consoleLog.secretName != self.writeConnectionSecretToRef.name",message="the console log needs a Secret of its own: give consoleLog.secretName another name than writeConnectionSecretToRef"
 type DomainSpec struct {
 	xpv2.ManagedResourceSpec `json:",inline"`
 

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "k8s.io/apimachinery/pkg/api/resource"
+
 // Disk is a disk or a drive of a domain. It has one source; only a cdrom, or a disk of an adopted domain, may have none.
 // +kubebuilder:validation:XValidation:rule="[has(self.volumeRef), has(self.volumeSelector), has(self.volume), has(self.file), has(self.block), has(self.url)].filter(x, x).size() <= 1",message="a disk has one source: keep one of volumeRef, volumeSelector, volume, file, block and url"
 // +kubebuilder:validation:XValidation:rule="has(self.volumeRef) || has(self.volumeSelector) || has(self.volume) || has(self.file) || has(self.block) || has(self.url) || has(self.target) || (has(self.device) && self.device == 'cdrom')",message="a disk needs a source: write one of volumeRef, volumeSelector, volume, file, block and url, or device: cdrom for an empty drive"
@@ -98,11 +100,32 @@ type Disk struct {
 	// +kubebuilder:validation:Enum=unmap;ignore
 	Discard string `json:"discard,omitempty"`
 
+	// Limits bound how fast the guest can use the disk. They change live.
+	// +optional
+	Limits *DiskLimits `json:"limits,omitempty"`
+
 	// BootOrder is the disk's place among the devices to boot from, counted from 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=1024
 	BootOrder *int32 `json:"bootOrder,omitempty"`
+}
+
+// DiskLimits bound a disk's reads and writes together. What is left out has no bound.
+// +kubebuilder:validation:XValidation:rule="has(self.iops) || has(self.bytesPerSecond)",message="limits needs iops or bytesPerSecond: write one, or leave limits out"
+type DiskLimits struct {
+	// IOPS is the number of requests in a second.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000000
+	IOPS *int32 `json:"iops,omitempty"`
+
+	// BytesPerSecond is the amount of data in a second, such as 200Mi.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('64Ki')) && !quantity(string(self)).isGreaterThan(quantity('1Ti'))",message="bytesPerSecond must be between 64Ki and 1Ti, and a bare number is bytes: write a unit, such as 200Mi"
+	BytesPerSecond *resource.Quantity `json:"bytesPerSecond,omitempty"`
 }
 
 // Graphics is a remote display. It brings a tablet, so that the pointer follows the client's.

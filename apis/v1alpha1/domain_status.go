@@ -22,6 +22,11 @@ type DomainStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 	Binding                    `json:",inline"`
 
+	// ConsoleLogSecret is the Secret that the console log was last written to. It is deleted when the spec names another, or none.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	ConsoleLogSecret string `json:"consoleLogSecret,omitempty"`
+
 	// AtProvider is the machine as it runs, or as it is defined while it is off.
 	// +optional
 	AtProvider DomainObservation `json:"atProvider,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/guests"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
@@ -33,6 +34,7 @@ type Host struct {
 	Storage   *storage.Host
 	Networks  *networks.Host
 	Guests    *guests.Host
+	Consoles  *consolelog.Host
 
 	fleet *Fleet
 }
@@ -67,5 +69,6 @@ func (f *Fleet) newHost(conn *hypervisor.Conn, namespaced bool) Host {
 	h.Storage = storage.NewHost(conn, h.Inventory, h.Locks, f.Kube, h.storagePeers)
 	h.Networks = networks.NewHost(conn, h.Locks, f.Hub, interest)
 	h.Guests = guests.NewHost(conn, f.Hub, 2*interest)
+	h.Consoles = consolelog.NewHost(conn, h.Locks)
 	return h
 }

@@ -71,6 +71,17 @@ func (c *Conn) Balloon(ctx context.Context, d Domain, kibibytes uint) error {
 	})
 }
 
+// ThrottleDisk sets limits of a running domain's disk, by their names in its XML. 0 lifts one.
+func (c *Conn) ThrottleDisk(ctx context.Context, d Domain, target string, throttles map[string]uint64) error {
+	var parameters []libvirt.TypedParam
+	for name, value := range throttles {
+		parameters = append(parameters, libvirt.TypedParam{Field: name, Value: *libvirt.NewTypedParamValueUllong(value)})
+	}
+	return mutate(ctx, c, "DomainSetBlockIoTune", func(l *libvirt.Libvirt) error {
+		return l.DomainSetBlockIOTune(d.handle, target, parameters, uint32(libvirt.DomainAffectLive))
+	})
+}
+
 // HasPort says whether a network still has the port that a running guest's interface was given. Stopping a network removes its ports.
 func (c *Conn) HasPort(ctx context.Context, network *Network, id string) (bool, error) {
 	value, err := uuid.Parse(id)

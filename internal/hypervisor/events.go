@@ -50,6 +50,7 @@ var domainEvents = []libvirt.DomainEventID{
 	libvirt.DomainEventIDBalloonChange,
 	libvirt.DomainEventIDBlockJob2,
 	libvirt.DomainEventIDMetadataChange,
+	libvirt.DomainEventIDTunable,
 }
 
 func subscribe(ctx context.Context, c *Conn) error {
@@ -103,6 +104,7 @@ func decodeEvent(frame []byte) (Event, bool) {
 		event.Kind = KindNetwork
 	case procedurePoolEvent:
 		event.Kind = KindPool
+		return event, !isConsolePool(event.Name)
 	}
 	return event, true
 }

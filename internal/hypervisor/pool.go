@@ -62,7 +62,7 @@ func (c *Conn) PoolSettings(ctx context.Context, pool *Pool) (PoolSettings, erro
 	return PoolSettings{XML: text, Persistent: persistent == 1, Autostart: autostart == 1}, err
 }
 
-// PoolNames lists every pool, active or not.
+// PoolNames lists every pool, active or not, but those of console logs.
 func (c *Conn) PoolNames(ctx context.Context) ([]string, error) {
 	pools, err := c.listPools(ctx, 0)
 	names := make([]string, len(pools))
@@ -187,6 +187,6 @@ func (c *Conn) poolXML(ctx context.Context, handle libvirt.StoragePool, flags li
 func (c *Conn) listPools(ctx context.Context, flags libvirt.ConnectListAllStoragePoolsFlags) ([]libvirt.StoragePool, error) {
 	return readAllPools(ctx, c, "ConnectListAllStoragePools", func(l *libvirt.Libvirt) ([]libvirt.StoragePool, error) {
 		pools, _, err := l.ConnectListAllStoragePools(1, flags)
-		return pools, err
+		return slices.DeleteFunc(pools, func(pool libvirt.StoragePool) bool { return isConsolePool(pool.Name) }), err
 	})
 }

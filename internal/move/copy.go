@@ -57,6 +57,9 @@ func (a *attempt) run(ctx context.Context, shutdownTimeout time.Duration) error 
 	if err == nil {
 		err = a.makeVolumes(ctx)
 	}
+	if err == nil {
+		err = a.copyConsoleLog(ctx)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/inventory"
@@ -41,6 +42,7 @@ func (l *Load) Plan(ctx context.Context, to Site, live bool) (*Plan, error) {
 		ID: strings.ToLower(rand.Text()[:12]), Domain: name, UUID: l.Handle.Listed().UUID, Live: live, Autostart: l.Autostart, Reservations: l.Reservations,
 		From: End{Config: l.From.Config, Identity: l.From.Identity(name)}, To: End{Config: to.Config, Identity: to.Identity(name)},
 	}}
+	p.record.ConsoleLog = cmp.Or(consolelog.Of(l.live), consolelog.Of(l.defined))
 	// What a host that has the machine's name or pools wrong says of the rest is only noise.
 	for _, checks := range [][]func(context.Context) error{
 		{p.checkName, p.checkPools, p.checkPlatform, p.checkInterfaces},

@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/records"
@@ -55,6 +56,7 @@ type Record struct {
 	Reservations []networkxml.Reservation `json:"reservations,omitempty"`
 	NVRAM        StateFiles               `json:"nvram,omitzero"`
 	TPM          StateFiles               `json:"tpm,omitzero"`
+	ConsoleLog   consolelog.Log           `json:"consoleLog,omitempty"`
 }
 
 // End is one of the two hosts.

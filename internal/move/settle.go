@@ -342,6 +342,9 @@ func (s *settlement) clear(ctx context.Context, host side, passage storage.Passa
 	if err := s.removeState(ctx, host.Volumes(s.owner)); err != nil {
 		return err
 	}
+	if err := s.removeConsoleLog(ctx, host); err != nil {
+		return err
+	}
 	if passage.Stage == storage.Leaving {
 		if err := s.removeScratch(ctx); err != nil {
 			return err

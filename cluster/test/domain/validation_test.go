@@ -41,6 +41,9 @@ func TestAWrongManifestIsRefusedAtApply(t *testing.T) {
 		"smbios: {bios: {date: '2024-04-01'}}":                            "month/day/year",
 		"smbios: {system: {serial: ' a'}}":                                "serial",
 
+		"consoleLog: {secretName: Web}":                                      "secretName",
+		"consoleLog: {secretName: a}}, writeConnectionSecretToRef: {name: a": "a Secret of its own",
+
 		"disks: [{name: a}]": "needs a source",
 		"disks: [{name: a, block: /dev/a, volumeRef: {name: a}}]": "one source",
 		"disks: [{name: a, file: /a.img}]":                        "format: qcow2",
@@ -51,6 +54,11 @@ func TestAWrongManifestIsRefusedAtApply(t *testing.T) {
 		"disks: [{name: a, block: /a, target: /dev/vda}]":         "without /dev",
 		"disks: [{name: a, block: /a, target: sda, bus: virtio}]": "does not fit the bus",
 		"disks: [{name: a, url: 'https://me:pw@host/a.iso'}]":     "without credentials",
+
+		"disks: [{name: a, block: /a, limits: {}}]":                     "iops or bytesPerSecond",
+		"disks: [{name: a, block: /a, limits: {iops: 0}}]":              "greater than or equal to 1",
+		"disks: [{name: a, block: /a, limits: {bytesPerSecond: 200}}]":  "write a unit",
+		"disks: [{name: a, block: /a, limits: {bytesPerSecond: 200m}}]": "write a unit",
 
 		"disks: [{name: a, block: /a, target: vda}, {name: b, block: /b, target: vda}]": "same target",
 		"machine: q35, disks: [{name: a, block: /a, bus: ide}]":                         "no IDE bus",

@@ -99,7 +99,7 @@ func (f *Fleet) WaitOn(d *v1alpha1.Domain, m *Member) {
 // Files in shared pools are left out.
 func (h *Host) Belongings(prefix string, uuid string) []string {
 	h.t.Helper()
-	found := h.Run("sh", "-c", `cd /; { find var/lib/libvirt etc/libvirt/qemu \( -name "$0*" -o -name "*$1*" -o -name '.moving-*' \) ! -type s;
+	found := h.Run("sh", "-c", `cd /; { find var/lib/libvirt var/log/libvirt/consoles etc/libvirt/qemu etc/libvirt/storage/*-console-* \( -name "$0*" -o -name "*$1*" -o -name '.moving-*' \) ! -type s;
 		grep -rlE "\"name\":\"$0|&quot;name&quot;:&quot;$0|name='$0" etc/libvirt/secrets etc/libvirt/qemu/networks; } 2>/dev/null | sort`, prefix, uuid)
 	return strings.Fields(found)
 }

@@ -87,9 +87,19 @@ func TestARunningMachineMovesWithItsDisks(t *testing.T) {
 	r := newRack(t, 2)
 	kvm1, kvm2 := r.Members[0], r.Members[1]
 	w := r.Writer("web", kvm1, r.Local)
+	harness.LogConsole(w.Domain)
+	for i := range w.Spec.ForProvider.Disks {
+		w.Spec.ForProvider.Disks[i].Limits = &v1alpha1.DiskLimits{IOPS: new(int32(6000))}
+	}
 	w.Start()
+	r.Update(w.Domain, func() { w.Spec.ForProvider.Disks[0].Limits = nil })
+	r.WaitReady(w.Domain)
+	kvm1.PrintOnConsole(w.Name, "before the move")
 
 	moveLive(t, r, w, kvm2)
+	kvm2.PrintOnConsole(w.Name, "after the move")
+	r.WaitConsoleLog(w.Domain, "before the move", "after the move")
+	harness.Must(t, harness.Contains(kvm2.Virsh("blkdeviotune", w.Name, "vdb"), "total_iops_sec : 6000"))
 	r.WaitEvent(w.Domain, "Moved", "from "+kvm1.Name+" to "+kvm2.Name+" (live) in ", "of downtime")
 	if metrics := harness.ReadMetrics(t); metrics.Sum("provider_libvirt_move_downtime_seconds", "kind=live") == 0 || metrics.Sum("provider_libvirt_moves_total", "result=moved") == 0 {
 		t.Error("the metrics show no move")

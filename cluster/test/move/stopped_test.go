@@ -45,8 +45,10 @@ func TestAMachineTakesItsStateAndItsKeptDisksAlong(t *testing.T) {
 	spec := &db.Spec.ForProvider
 	spec.Firmware, spec.TPM, spec.CloudInit = &v1alpha1.Firmware{Type: v1alpha1.FirmwareEFI}, &v1alpha1.TPM{}, harness.Script("true")
 	spec.PowerState, spec.Memory = v1alpha1.PowerRunning, harness.Quantity("128Mi")
+	harness.LogConsole(db)
 	r.Create(root, kept, db)
 	r.WaitReady(db, root, kept)
+	kvm1.PrintOnConsole(db.Name, "before the move")
 	setPower(r, db, v1alpha1.PowerStopped)
 	kvm1.Run("qemu-io", "-c", "write -P 7 1M 64k", root.Status.AtProvider.Path)
 	kvm1.Run("qemu-io", "-c", "write -P 9 1M 64k", kept.Status.AtProvider.Path)
@@ -73,6 +75,7 @@ func TestAMachineTakesItsStateAndItsKeptDisksAlong(t *testing.T) {
 		db.Spec.ForProvider.Disks = append(db.Spec.ForProvider.Disks, v1alpha1.Disk{Name: "kept", VolumeRef: harness.Ref(again)})
 	})
 	setPower(r, db, v1alpha1.PowerRunning)
+	harness.Must(t, harness.Contains(kvm2.Run("cat", "/var/log/libvirt/consoles/"+uuid+"/serial.log"), "before the move"))
 
 	t.Log("A running one takes its firmware variables and its TPM too.")
 	// The TPM's state has its endorsement key, which a new TPM would not.

@@ -51,6 +51,7 @@ func TestAppArmorLetsTwoGuestsWithIgnitionShareABase(t *testing.T) {
 		})
 		node := e.Guest(fmt.Sprint("node", i), root)
 		node.Spec.ForProvider.Ignition = &v1alpha1.Ignition{Config: v1alpha1.Content{Value: new(`{"ignition":{"version":"3.3.0"}}`)}}
+		harness.LogConsole(node)
 		e.Create(root, node)
 		e.WaitReady(node)
 		nodes = append(nodes, node)
@@ -58,6 +59,8 @@ func TestAppArmorLetsTwoGuestsWithIgnitionShareABase(t *testing.T) {
 	e.WaitReady(base)
 	for _, node := range nodes {
 		wantConfined(t, e, node)
+		e.PrintOnConsole(node.Name, "confined")
+		e.WaitConsoleLog(node, "confined")
 		harness.Must(t, harness.Contains(e.Virsh("qemu-monitor-command", "--hmp", node.Name, "info block"), base.Status.AtProvider.Path))
 		harness.Must(t, harness.Contains(e.Run("cat", "/var/log/libvirt/qemu/"+node.Name+".log"), "-fw_cfg name=opt/com.coreos/config,file="))
 	}

@@ -18,6 +18,7 @@ import (
 // nextState is the record as it should be.
 func (e *external) nextState() state {
 	next := e.comparison.state
+	next.ConsoleLog = e.inputs.consoleLog
 	next.Interfaces = e.inputs.interfaces.State
 	if e.machine != nil && !maps.Equal(next.Disks, e.state.Disks) {
 		next.Kept = e.state.keptAfter(next.Disks, e.machine.observed.Disks)
@@ -55,6 +56,9 @@ func (e *external) save(ctx context.Context) error {
 		}
 	}
 	if err := e.saveMoves(ctx, c.moves, c.accepted); err != nil {
+		return err
+	}
+	if err := e.changeConsoleLog(ctx); err != nil {
 		return err
 	}
 	if err := e.discardSavedState(ctx); err != nil {
@@ -103,6 +107,9 @@ func (e *external) define(ctx context.Context) error {
 		return notready.Invalid("libvirt refuses the definition of domain %q (%v); correct the spec", e.Name, err)
 	}
 	if err != nil {
+		return err
+	}
+	if err := e.ensureConsoleLog(ctx); err != nil {
 		return err
 	}
 	xml, err := e.Conn.DefinedDomainXML(ctx, domain)

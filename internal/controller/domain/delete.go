@@ -40,8 +40,11 @@ func (e *external) observeRemains(ctx context.Context) (remains bool, err error)
 	if e.departure, err = e.readDeparture(ctx); err != nil {
 		return false, err
 	}
+	if err := e.findOrphanedLog(ctx); err != nil {
+		return false, err
+	}
 	remains, err = firstboot.Remains(ctx, e.Session)
-	return remains || e.departure != nil || len(e.state.Interfaces.Reservations) > 0, err
+	return remains || e.state.ConsoleLog != "" || e.departure != nil || len(e.state.Interfaces.Reservations) > 0, err
 }
 
 // Delete stops the guest, and removes the domain and what was made for it. Its volumes stay.
@@ -70,6 +73,9 @@ func (e *external) Delete(ctx context.Context) error {
 	if e.machine.active() {
 		return e.takeStep(ctx)
 	}
+	if err := e.deleteConsoleLog(ctx); err != nil {
+		return err
+	}
 	if err := nic.Release(ctx, e.Session, e.uuid(), e.state.Interfaces); err != nil {
 		return err
 	}
@@ -94,6 +100,9 @@ func (e *external) removeRemains(ctx context.Context) error {
 		if err := e.departureKey().Remove(ctx, e.Conn); err != nil {
 			return err
 		}
+	}
+	if err := e.deleteConsoleLog(ctx); err != nil {
+		return err
 	}
 	return firstboot.Remove(ctx, e.Session)
 }

@@ -49,6 +49,7 @@ type external struct {
 
 // Observe reads the machine, compares it with the spec, and plans the next step.
 func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
+	defer e.publishConsoleLog(ctx)
 	if seen, held, err := e.observeMove(ctx); held {
 		return seen, err
 	}
@@ -198,6 +199,9 @@ func (e *external) changesLive() bool {
 
 // Create defines the domain, and leaves it off.
 func (e *external) Create(ctx context.Context) error {
+	if err := e.changeConsoleLog(ctx); err != nil {
+		return err
+	}
 	return e.holding(ctx, e.define)
 }
 

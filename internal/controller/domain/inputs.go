@@ -9,6 +9,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/firstboot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -28,6 +29,8 @@ type inputs struct {
 	resources map[hypervisor.VolumeID]*v1alpha1.Volume
 	// absent are the volumes that cannot be located, and are not needed while their data is elsewhere.
 	absent []absentVolume
+	// consoleLog is the log that the record is to name.
+	consoleLog consolelog.Log
 }
 
 type absentVolume struct {
@@ -70,7 +73,7 @@ func (e *external) resolve(ctx context.Context) (*inputs, error) {
 		// A Secret made from a file usually ends in a newline that nobody can type.
 		in.render.GraphicsPassword = strings.TrimRight(string(password), "\r\n")
 	}
-	return in, nil
+	return in, e.resolveConsoleLog(ctx, in)
 }
 
 func (e *external) locateVolumes(ctx context.Context, in *inputs) (pools []string, err error) {

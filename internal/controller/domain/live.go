@@ -63,6 +63,8 @@ func (e *external) applyLive(ctx context.Context, change liveplan.Change) error 
 		return e.Conn.PlugDevice(ctx, domain, change.Device)
 	case liveplan.UpdateDevice:
 		return e.Conn.UpdateDevice(ctx, domain, change.Device)
+	case liveplan.SetLimits:
+		return e.Conn.ThrottleDisk(ctx, domain, change.Device, change.Throttles)
 	case liveplan.PlugVCPUs:
 		return e.Conn.PlugVCPUs(ctx, domain, change.To)
 	default:

@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
@@ -46,6 +48,8 @@ type summary struct {
 	definedHardware domainxml.Hardware
 	// definedLinks and liveLinks have only the interfaces and channels.
 	definedLinks, liveLinks *libvirtxml.Domain
+	// consoleLog is the one that the guest writes to, now or after its next start.
+	consoleLog consolelog.Log
 }
 
 // findMachine returns nil if libvirt says that there is no such domain. One of ours that was renamed is found by its UUID.
@@ -148,6 +152,7 @@ func (m *machine) parse() (err error) {
 	if m.summary == nil {
 		s.observed, s.definedLinks, s.liveLinks = domainxml.Status(current), linksOf(m.defined), linksOf(m.live)
 		s.definedHardware = domainxml.Observe(m.defined)
+		s.consoleLog = cmp.Or(consolelog.Of(m.live), consolelog.Of(m.defined))
 		m.summary = s
 	}
 	return nil

@@ -42,6 +42,8 @@ type memo struct {
 	accountedFor bool
 	// released is true once a deletion has removed the reservations that the domain's record names.
 	released bool
+	// logRemoved is true once a deletion has removed the console log.
+	logRemoved bool
 	// pressedAt is when the power button was last pressed.
 	pressedAt time.Time
 	usedAt    time.Time

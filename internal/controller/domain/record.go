@@ -7,6 +7,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/domain/nic"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -34,6 +35,8 @@ type state struct {
 	Restarting bool `json:"restarting,omitempty"`
 	// Placement is empty for a machine that no group has placed.
 	Placement owner.Placement `json:"placement,omitzero"`
+	// ConsoleLog is set for as long as the host may have the files of one.
+	ConsoleLog consolelog.Log `json:"consoleLog,omitempty"`
 }
 
 type record = owner.Record[state]
@@ -42,7 +45,7 @@ func (s *state) equal(other *state) bool {
 	return s.Adopted == other.Adopted && s.Hardware == other.Hardware && s.Baseline.Equal(other.Baseline) &&
 		maps.Equal(s.Disks, other.Disks) && s.Interfaces.Equal(other.Interfaces) &&
 		maps.Equal(s.Moves, other.Moves) && maps.Equal(s.MovedVolumes, other.MovedVolumes) && slices.Equal(s.Kept, other.Kept) &&
-		s.RestartToken == other.RestartToken && s.Restarting == other.Restarting && s.Placement == other.Placement
+		s.RestartToken == other.RestartToken && s.Restarting == other.Restarting && s.Placement == other.Placement && s.ConsoleLog == other.ConsoleLog
 }
 
 // keptAfter gives Kept for a machine that has these disks, and whose spec is to have those slots.

@@ -52,6 +52,9 @@ func (e *external) startFailed() *notready.State {
 
 // start asks for a start over a connection of its own, which has no deadline, so that libvirt's answer is never lost.
 func (e *external) start(ctx context.Context) error {
+	if err := e.ensureConsoleLog(ctx); err != nil {
+		return err
+	}
 	conn, err := e.Conn.Dedicated(e.Conn.Context())
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ func (p *pass) publish(ctx context.Context, details map[string]string) *notready
 	ctx, cancel := context.WithTimeout(ctx, publishTimeout)
 	defer cancel()
 	if former := binding.ConnectionSecret; former != "" && former != name {
-		if err := p.deleteSecret(ctx, former); err != nil {
+		if err := p.deleteSecret(ctx, former, func(secret *corev1.Secret) bool { return p.controls(secret) && p.mayWrite(secret) }); err != nil {
 			return notready.Because(v1alpha1.ReasonSecretNotWritten, "the former connection secret %q cannot be deleted: %v; delete it, or lift what forbids that", former, err)
 		}
 		binding.ConnectionSecret = ""
@@ -57,11 +57,7 @@ func (p *pass) publish(ctx context.Context, details map[string]string) *notready
 	if name == "" {
 		return nil
 	}
-	err := p.writeSecret(ctx, name, details)
-	if kerrors.IsConflict(err) || kerrors.IsAlreadyExists(err) || kerrors.IsNotFound(err) {
-		// Somebody else wrote first.
-		err = p.writeSecret(ctx, name, details)
-	}
+	err := againIfOutrun(func() error { return p.writeSecret(ctx, name, details) })
 	if err == nil {
 		binding.ConnectionSecret = name
 		return nil
@@ -70,11 +66,20 @@ func (p *pass) publish(ctx context.Context, details map[string]string) *notready
 		"the connection secret %q cannot be written, and may be out of date: %v; delete it if it is immutable, lift the quota or policy that refuses it, or name another in writeConnectionSecretToRef", name, err))
 }
 
+// againIfOutrun repeats a write if somebody else wrote first.
+func againIfOutrun(write func() error) error {
+	err := write()
+	if kerrors.IsConflict(err) || kerrors.IsAlreadyExists(err) || kerrors.IsNotFound(err) {
+		return write()
+	}
+	return err
+}
+
 // deleteSecret deletes a Secret if it is still this resource's.
-func (p *pass) deleteSecret(ctx context.Context, name string) error {
-	secret, err := p.secret(ctx, name)
-	if err == nil && metav1.GetControllerOf(secret) != nil && p.mayWrite(secret) {
-		err = p.reconciler.kube.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
+func (s *Session) deleteSecret(ctx context.Context, name string, isOwn func(*corev1.Secret) bool) error {
+	secret, err := s.secret(ctx, name)
+	if err == nil && isOwn(secret) {
+		err = s.runtime.kube.Delete(ctx, secret.DeepCopy(), client.Preconditions{UID: &secret.UID})
 	}
 	return client.IgnoreNotFound(err)
 }
@@ -89,7 +94,7 @@ func (p *pass) writeSecret(ctx context.Context, name string, details map[string]
 	current, err := p.secret(ctx, name)
 	switch {
 	case kerrors.IsNotFound(err):
-		err = p.reconciler.kube.Create(ctx, wanted)
+		err = p.runtime.kube.Create(ctx, wanted)
 	case err != nil:
 		return err
 	case !p.mayWrite(current):
@@ -109,7 +114,7 @@ func (p *pass) writeSecret(ctx context.Context, name string, details map[string]
 		if !metav1.IsControlledBy(current, p.resource) {
 			wanted.OwnerReferences = owners
 		}
-		err = p.reconciler.kube.Update(ctx, wanted)
+		err = p.runtime.kube.Update(ctx, wanted)
 	}
 	if err != nil {
 		p.runtime.Watched.ForgetSecret(client.ObjectKeyFromObject(wanted))
@@ -119,10 +124,16 @@ func (p *pass) writeSecret(ctx context.Context, name string, details map[string]
 	return nil
 }
 
-// mayWrite says whether a Secret is this resource's to write. It compares names and not UIDs, which change in a restore.
+// mayWrite says whether a Secret is this resource's to use as its connection secret.
 func (s *Session) mayWrite(secret *corev1.Secret) bool {
-	if controller := metav1.GetControllerOf(secret); controller != nil {
-		return controller.APIVersion == v1alpha1.SchemeGroupVersion.String() && controller.Kind == s.Owner.Kind && controller.Name == s.Owner.Name
+	if metav1.GetControllerOf(secret) != nil {
+		return s.controls(secret) && secret.Type != v1alpha1.SecretTypeConsoleLog
 	}
 	return secret.Type == resource.SecretTypeConnection
+}
+
+// controls says whether this resource is a Secret's controller. It compares names and not UIDs, which change in a restore.
+func (s *Session) controls(secret *corev1.Secret) bool {
+	controller := metav1.GetControllerOf(secret)
+	return controller != nil && controller.APIVersion == v1alpha1.SchemeGroupVersion.String() && controller.Kind == s.Owner.Kind && controller.Name == s.Owner.Name
 }

@@ -2,6 +2,7 @@ package domainxml
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -45,6 +46,25 @@ func (r *renderer) consoles() error {
 		taken[port] = true
 		devices.Serials = append(devices.Serials, libvirtxml.DomainSerial{Source: source, Target: &libvirtxml.DomainSerialTarget{Port: &port}})
 	}
+	return nil
+}
+
+// consoleLog logs the serial console with the lowest port. The log is appended to, so that a restart does not hide why it was needed.
+func (r *renderer) consoleLog() error {
+	serials := r.domain.Devices.Serials
+	switch {
+	case r.ConsoleLog == "":
+		return nil
+	case len(serials) == 0:
+		return errors.New("consoleLog needs a serial console in consoles: add the entry {target: serial}")
+	}
+	first := 0
+	for i, serial := range serials {
+		if *serial.Target.Port < *serials[first].Target.Port {
+			first = i
+		}
+	}
+	serials[first].Log = &libvirtxml.DomainChardevLog{File: r.ConsoleLog, Append: "on"}
 	return nil
 }
 

@@ -131,7 +131,7 @@ func (r *renderer) disk(d *disk) (libvirtxml.DomainDisk, error) {
 	rendered := libvirtxml.DomainDisk{
 		Device: d.device, Source: d.content.Source, BackingStore: d.content.BackingStore, Auth: d.content.Auth,
 		Target: &libvirtxml.DomainDiskTarget{Dev: d.target, Bus: d.bus},
-		Serial: spec.Serial, WWN: strings.TrimPrefix(spec.WWN, "0x"),
+		Serial: spec.Serial, WWN: strings.TrimPrefix(spec.WWN, "0x"), IOTune: r.limits(d),
 	}
 	if keepSource {
 		rendered.Source, rendered.BackingStore, rendered.Auth = sourceOfType(drift.Value(d.own, "@type")), nil, nil

@@ -44,6 +44,7 @@ const (
 	fieldLoader        = "firmware.loader"
 	fieldNVRAMTemplate = "firmware.nvramTemplate"
 	fieldSMBIOS        = "smbios"
+	fieldConsoleLog    = "consoleLog"
 )
 
 // Fields classes every field of a Domain but placement, which changes nothing in a machine.
@@ -105,6 +106,7 @@ var Fields = []Field{
 	field("disks.cache", NextBoot, "driver/@cache"),
 	field("disks.io", NextBoot, "driver/@io"),
 	field("disks.discard", NextBoot, "driver/@discard"),
+	field("disks.limits", Live, "iotune"),
 	field("disks.bootOrder", NextBoot, "boot"),
 
 	field("interfaces.name", Live),
@@ -131,6 +133,7 @@ var Fields = []Field{
 	field("graphics.passwordSecretRef", Live, "devices/graphics[vnc]/@passwd", "devices/graphics[spice]/@passwd"),
 	field("graphics", NextBoot, "devices/graphics", "devices/input", "devices/audio"),
 	field("video", NextBoot, "devices/video"),
+	field(fieldConsoleLog, NextBoot),
 	field("consoles", NextBoot, "devices/serial", "devices/console"),
 	field("filesystems", NextBoot, "devices/filesystem", "memoryBacking/access", "memoryBacking/source"),
 	field("hostDevices", NextBoot, "devices/hostdev"),

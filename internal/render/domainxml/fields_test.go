@@ -51,6 +51,7 @@ func TestChangesAreNamedByTheirFields(t *testing.T) {
 		"disks[root].cache": {disk + "[vda]/driver/@cache"},
 		"disks[root]":       {disk + "[vda]", disk + "[vda]/serial"},
 		"disks[vdz]":        {disk + "[vdz]/iotune"},
+		"consoleLog":        {domainxml.DevicesPath + "serial[1]/log/@file"},
 		"xmlPatches":        {domainxml.DevicesPath + "watchdog/@model"},
 	} {
 		same(t, namer.Names(paths), []string{want})

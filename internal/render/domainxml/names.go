@@ -152,6 +152,8 @@ func (n Namer) Name(path drift.Path) string {
 		return name
 	case list != "":
 		return list + "[" + key + "]"
+	case tag == "serial" && part.Under("log"):
+		return fieldConsoleLog
 	}
 	_, inDomain := path.Cut(1)
 	last, _ := path.Last()

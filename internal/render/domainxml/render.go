@@ -44,6 +44,8 @@ type Input struct {
 	FirstBootDisks   []libvirtxml.DomainDisk
 	SysInfo          []libvirtxml.DomainSysInfo
 	GraphicsPassword string
+	// ConsoleLog is the file for the log of the first serial console, if the spec asks for one.
+	ConsoleLog string
 }
 
 // Declaration is what a spec says about a domain's XML.
@@ -53,6 +55,8 @@ type Declaration struct {
 	Slots map[string]Slot
 	// Writable has the names of the disks whose declared source the guest writes to.
 	Writable map[string]bool
+	// Limited are the targets of the disks that have limits.
+	Limited []string
 	// Moves are those of the input that a disk follows. Accepted are the sources of those whose new place is itself declared.
 	Moves    Moves
 	Accepted []string
@@ -112,7 +116,7 @@ func Render(in Input) (*Declaration, error) {
 		Devices: &libvirtxml.DomainDeviceList{Interfaces: in.Interfaces},
 	}}
 	for _, concern := range []func() error{
-		r.memory, r.vcpus, r.cpu, r.numaCells, r.os, r.firmware, r.features, r.disks, r.graphics, r.consoles, r.devices,
+		r.memory, r.vcpus, r.cpu, r.numaCells, r.os, r.firmware, r.features, r.disks, r.graphics, r.consoles, r.consoleLog, r.devices,
 	} {
 		if err := concern(); err != nil {
 			return nil, err

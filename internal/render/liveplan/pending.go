@@ -2,6 +2,7 @@ package liveplan
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/beevik/etree"
 
@@ -87,9 +88,10 @@ func (p *planner) redefinedPaths() []drift.Path {
 		device, part := domainxml.DeviceOf(path)
 		switch value := defined[path]; {
 		case drift.Digest(value) == before || value == live[path]:
-		// The rest of the plan covers sizes, devices that come or go, and media.
+		// The rest of the plan covers sizes, devices that come or go, limits and media.
 		case path.Under(pathVCPUs, pathVCPUList, pathMemory):
 		case (p.defined[device] == nil) != (p.running[device] == nil):
+		case part.Under(partLimits) && slices.Contains(p.limitedDisks(), device):
 		case isDrive(p.defined[device]) && isDrive(p.running[device]) && part.Under(mediumParts...):
 		// A chain follows from the disk's source, and libvirt picks an address because of another change, which is listed.
 		case part.Under("backingStore", "address"):

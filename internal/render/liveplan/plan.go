@@ -22,6 +22,7 @@ const (
 	UpdateDevice
 	PlugVCPUs
 	SetMemory
+	SetLimits
 )
 
 // Change is one call that brings a running guest closer to its definition.
@@ -31,8 +32,10 @@ type Change struct {
 	Field  string
 	// Needs is the path of an earlier change, without which this one must not be made. It is empty for most.
 	Needs drift.Path
-	// Device is the XML to plug or update, or the alias to unplug.
+	// Device is the XML to plug or update, the alias to unplug, or the target of the disk to limit.
 	Device string
+	// Throttles are the disk's new limits, by libvirt's names.
+	Throttles map[string]uint64
 	// To is the number of vCPUs or the KiB of memory that the guest is to have, and from the memory that it has.
 	To, from uint
 	// digest tells this change from a later one at the same path.
@@ -88,6 +91,7 @@ func New(in Input) Plan {
 	p.waiting = p.redefinedPaths()
 	p.unplugs()
 	p.devices()
+	p.limits()
 	p.passwords()
 	p.vcpus()
 	p.memory()

@@ -743,6 +743,36 @@ spec:
                           - native
                           - io_uring
                           type: string
+                        limits:
+                          description: Limits bound how fast the guest can use the
+                            disk. They change live.
+                          properties:
+                            bytesPerSecond:
+                              anyOf:
+                              - type: integer
+                              - type: string
+                              description: BytesPerSecond is the amount of data in
+                                a second, such as 200Mi.
+                              maxLength: 32
+                              pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                              x-kubernetes-int-or-string: true
+                              x-kubernetes-validations:
+                              - message: 'bytesPerSecond must be between 64Ki and
+                                  1Ti, and a bare number is bytes: write a unit, such
+                                  as 200Mi'
+                                rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('64Ki'))
+                                  && !quantity(string(self)).isGreaterThan(quantity('1Ti'))
+                            iops:
+                              description: IOPS is the number of requests in a second.
+                              format: int32
+                              maximum: 1000000000
+                              minimum: 1
+                              type: integer
+                          type: object
+                          x-kubernetes-validations:
+                          - message: 'limits needs iops or bytesPerSecond: write one,
+                              or leave limits out'
+                            rule: has(self.iops) || has(self.bytesPerSecond)
                         name:
                           description: Name identifies the disk in this list.
                           maxLength: 63
@@ -2067,6 +2097,10 @@ spec:
                 or name a group'
               rule: '!has(self.forProvider.placement) || self.providerConfigRef.kind
                 == ''HostGroup'''
+            - message: 'the console log needs a Secret of its own: give consoleLog.secretName
+                another name than writeConnectionSecretToRef'
+              rule: '!has(self.forProvider.consoleLog) || !has(self.writeConnectionSecretToRef)
+                || self.forProvider.consoleLog.secretName != self.writeConnectionSecretToRef.name'
           status:
             description: Status is the observed state.
             properties:
@@ -2333,6 +2367,11 @@ spec:
                 description: ConnectionSecret names the Secret that was last written.
                   It is deleted when writeConnectionSecretToRef names another, or
                   none.
+                maxLength: 253
+                type: string
+              consoleLogSecret:
+                description: ConsoleLogSecret is the Secret that the console log was
+                  last written to. It is deleted when the spec names another, or none.
                 maxLength: 253
                 type: string
               hosts:
