@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -22,9 +21,6 @@ func (e *external) publishConsoleLog(ctx context.Context) {
 	}
 	e.memo.logRemoved = false
 	var reading consolelog.Reading
-	if e.spec.ConsoleLog != nil && e.standing == lifecycle.ReadOnly {
-		e.SetReady(notready.Because(v1alpha1.ReasonInvalid, "consoleLog: domain %q is only observed, so its console is not this Domain's to read; remove the field, or adopt the domain", e.Name))
-	}
 	if e.spec.ConsoleLog != nil && e.standing == lifecycle.Ours && e.machine != nil && e.state.ConsoleLog != "" {
 		reading = e.Consoles.Follow(e.state.ConsoleLog, consolelog.Guest{
 			Name: e.Name, Active: e.machine.active(), Wake: e.Waiter().Wake, Interest: 2*e.Options.Poll + time.Minute,
@@ -44,6 +40,8 @@ func (e *external) resolveConsoleLog(ctx context.Context, in *inputs) (err error
 		in.consoleLog = m.consoleLog
 	}
 	switch {
+	case e.spec.ConsoleLog != nil && e.standing == lifecycle.ReadOnly:
+		return notready.Invalid("consoleLog: domain %q is only observed, so its console is not this Domain's to read; remove the field, or adopt the domain", e.Name)
 	case e.spec.ConsoleLog != nil:
 		if in.consoleLog = cmp.Or(e.state.ConsoleLog, in.consoleLog); in.consoleLog == "" {
 			in.consoleLog, err = e.Consoles.Place(ctx, e.uuid())

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/beevik/etree"
 
@@ -47,7 +48,9 @@ func (p *planner) limits() {
 func throttlesOf(disk *etree.Element) map[string]uint64 {
 	throttles := map[string]uint64{}
 	for _, name := range domainxml.Throttles {
-		if value, _ := strconv.ParseUint(drift.Value(disk, partLimits+"/"+name), 10, 64); value > 0 {
+		value, _ := strconv.ParseUint(drift.Value(disk, partLimits+"/"+name), 10, 64)
+		// A burst's length of 1 is QEMU's default, and is what libvirt leaves of one that is removed.
+		if value > 1 || value == 1 && !strings.HasSuffix(name, "_length") {
 			throttles[name] = value
 		}
 	}

@@ -20,6 +20,7 @@ func TestWhichThrottlesAreSetLive(t *testing.T) {
 		"one that came and went":    {slow, []string{none, slow, none}, false, "[map[total_iops_sec:0]] []"},
 		"one that was replaced":     {tuned("<read_iops_sec>5</read_iops_sec>"), []string{slow}, true, "[map[read_iops_sec:0 total_iops_sec:1]] []"},
 		"the group that QEMU names": {tuned("<total_iops_sec>1</total_iops_sec><group_name>g</group_name>"), []string{none, slow}, true, "[] []"},
+		"what is left of a burst":   {tuned("<total_iops_sec>1</total_iops_sec><total_iops_sec_max_length>1</total_iops_sec_max_length>"), []string{slow}, true, "[] []"},
 		"one that a person added":   {slow, []string{none}, false, "[] []"},
 		"one from a patch":          {slow, []string{slow, fast}, false, "[] [disks[vda]]"},
 	} {
