@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/consolelog"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/owner"
 	"github.com/providerlibvirt/provider-libvirt/internal/records"
@@ -56,6 +57,7 @@ type Record struct {
 	Filters      []string                 `json:"filters,omitempty"`
 	NVRAM        StateFiles               `json:"nvram,omitzero"`
 	TPM          StateFiles               `json:"tpm,omitzero"`
+	ConsoleLog   consolelog.Log           `json:"consoleLog,omitempty"`
 }
 
 // End is one of the two hosts.
