@@ -447,6 +447,20 @@ spec:
                     required:
                     - script
                     type: object
+                  consoleLog:
+                    description: ConsoleLog copies the end of what the guest prints
+                      on its serial console into a Secret.
+                    properties:
+                      secretName:
+                        description: SecretName is a Secret in the Domain's namespace,
+                          which the provider makes. Its key log has the last 64 KiB,
+                          as text.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                        type: string
+                    required:
+                    - secretName
+                    type: object
                   consoles:
                     description: Consoles are text consoles. The default is one serial
                       console on a pty.
@@ -1223,6 +1237,26 @@ spec:
                           - message: 'write an address that others can reach: not
                               loopback, link-local, multicast or all zeros'
                             rule: self.all(a, !isIP(a) || ip(a).isGlobalUnicast())
+                        allowedAddresses:
+                          description: AllowedAddresses are further addresses that
+                            antiSpoof lets the guest use, such as a floating one.
+                          items:
+                            description: AddressRange is a range of addresses, such
+                              as 10.0.0.0/8, or one address, as 10.0.0.50/32.
+                            maxLength: 49
+                            type: string
+                            x-kubernetes-validations:
+                            - message: write an address and a prefix length, such
+                                as 10.0.0.0/8, 10.0.0.50/32 or fd00::/64
+                              rule: isCIDR(self)
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-type: set
+                        antiSpoof:
+                          description: AntiSpoof lets the guest use only its own MAC
+                            and addresses, and keeps it from serving DHCP and advertising
+                            routes. It changes live.
+                          type: boolean
                         bootOrder:
                           description: BootOrder is the interface's place among the
                             boot devices, from 1, for booting from the network.
@@ -1249,6 +1283,122 @@ spec:
                           - message: write the DUID as hex bytes with colons, such
                               as "00:03:00:01:52:54:00:12:34:56"
                             rule: self.matches('^[0-9a-fA-F:]+$')
+                        firewall:
+                          description: Firewall limits what reaches the guest, and
+                            what the guest reaches. It changes live.
+                          properties:
+                            egress:
+                              description: Egress is what the guest may reach. An
+                                empty list admits nothing but replies. List the name
+                                server too.
+                              items:
+                                description: FirewallRule admits the traffic that
+                                  matches all of its fields.
+                                minProperties: 1
+                                properties:
+                                  cidrs:
+                                    description: CIDRs are the addresses of the other
+                                      side. The default is every address, IPv4 and
+                                      IPv6.
+                                    items:
+                                      description: AddressRange is a range of addresses,
+                                        such as 10.0.0.0/8, or one address, as 10.0.0.50/32.
+                                      maxLength: 49
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: write an address and a prefix length,
+                                          such as 10.0.0.0/8, 10.0.0.50/32 or fd00::/64
+                                        rule: isCIDR(self)
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  ports:
+                                    description: Ports are the ports that are connected
+                                      to, each in quotes. The default is every port.
+                                    items:
+                                      description: PortRange is a port from 1 to 65535,
+                                        such as "22", or the first and last of several,
+                                        such as "8000-8100".
+                                      maxLength: 11
+                                      pattern: ^([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])(-([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?$
+                                      type: string
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  protocol:
+                                    description: Protocol is tcp, udp or icmp, which
+                                      includes ICMPv6. The default is every protocol.
+                                    enum:
+                                    - tcp
+                                    - udp
+                                    - icmp
+                                    type: string
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'ports need protocol: tcp or udp'
+                                  rule: '!has(self.ports) || (has(self.protocol) &&
+                                    self.protocol != ''icmp'')'
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            ingress:
+                              description: Ingress is what may reach the guest. An
+                                empty list admits nothing but replies.
+                              items:
+                                description: FirewallRule admits the traffic that
+                                  matches all of its fields.
+                                minProperties: 1
+                                properties:
+                                  cidrs:
+                                    description: CIDRs are the addresses of the other
+                                      side. The default is every address, IPv4 and
+                                      IPv6.
+                                    items:
+                                      description: AddressRange is a range of addresses,
+                                        such as 10.0.0.0/8, or one address, as 10.0.0.50/32.
+                                      maxLength: 49
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: write an address and a prefix length,
+                                          such as 10.0.0.0/8, 10.0.0.50/32 or fd00::/64
+                                        rule: isCIDR(self)
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  ports:
+                                    description: Ports are the ports that are connected
+                                      to, each in quotes. The default is every port.
+                                    items:
+                                      description: PortRange is a port from 1 to 65535,
+                                        such as "22", or the first and last of several,
+                                        such as "8000-8100".
+                                      maxLength: 11
+                                      pattern: ^([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5])(-([1-9][0-9]{0,3}|[1-5][0-9]{4}|6[0-4][0-9]{3}|65[0-4][0-9]{2}|655[0-2][0-9]|6553[0-5]))?$
+                                      type: string
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  protocol:
+                                    description: Protocol is tcp, udp or icmp, which
+                                      includes ICMPv6. The default is every protocol.
+                                    enum:
+                                    - tcp
+                                    - udp
+                                    - icmp
+                                    type: string
+                                type: object
+                                x-kubernetes-validations:
+                                - message: 'ports need protocol: tcp or udp'
+                                  rule: '!has(self.ports) || (has(self.protocol) &&
+                                    self.protocol != ''icmp'')'
+                              maxItems: 32
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
                         hostname:
                           description: Hostname resolves to the interface's addresses
                             in the network's DNS. An IPv6 reservation needs this or
@@ -1423,6 +1573,10 @@ spec:
                       - message: 'an Open vSwitch port is on a bridge: write bridge
                           in place of macvtap, or drop virtualPort'
                         rule: '!has(self.macvtap) || !has(self.virtualPort)'
+                      - message: 'allowedAddresses are exceptions to antiSpoof: write
+                          antiSpoof: true, or drop them'
+                        rule: '!has(self.allowedAddresses) || (has(self.antiSpoof)
+                          && self.antiSpoof)'
                     maxItems: 32
                     type: array
                     x-kubernetes-list-map-keys:
@@ -2008,12 +2162,13 @@ spec:
                           type: string
                         source:
                           description: 'Source says how the first address was learned:
-                            Lease, Agent, ARP or Declared.'
+                            Lease, Agent, ARP, Declared or Allocated.'
                           enum:
                           - Lease
                           - Agent
                           - ARP
                           - Declared
+                          - Allocated
                           type: string
                       required:
                       - name

@@ -68,6 +68,113 @@ spec:
               forProvider:
                 description: ForProvider describes the network.
                 properties:
+                  addressPools:
+                    description: 'AddressPools give guests their addresses in modes
+                      bridge and macvtap: one of each family, through cloud-init.'
+                    items:
+                      description: AddressPool is a subnet of the outside network,
+                        with the addresses in it that the provider may give to guests.
+                      properties:
+                        cidr:
+                          description: CIDR is the subnet, such as 10.0.0.0/24.
+                          maxLength: 49
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write the range's first address and its prefix
+                              length, such as 192.168.100.0/24 or fd00:1::/64
+                            rule: isCIDR(self) && cidr(self) == cidr(self).masked()
+                        gateway:
+                          description: Gateway is the router that guests use. Without
+                            it they get no default route.
+                          maxLength: 45
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write an IP address with no prefix length, such
+                              as 192.168.100.4 or fd00::4
+                            rule: isIP(self)
+                        nameservers:
+                          description: Nameservers are the guests' DNS servers.
+                          items:
+                            description: IPAddress is an IPv4 or IPv6 address.
+                            maxLength: 45
+                            type: string
+                            x-kubernetes-validations:
+                            - message: write an IP address with no prefix length,
+                                such as 192.168.100.4 or fd00::4
+                              rule: isIP(self)
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        ranges:
+                          description: Ranges are the addresses for interfaces that
+                            declare none. Nothing else on the network may use them.
+                            Without ranges, every interface must declare its address.
+                          items:
+                            description: AddressPoolRange is a range of addresses.
+                            properties:
+                              end:
+                                description: End is the last address.
+                                maxLength: 45
+                                type: string
+                                x-kubernetes-validations:
+                                - message: write an IP address with no prefix length,
+                                    such as 192.168.100.4 or fd00::4
+                                  rule: isIP(self)
+                              start:
+                                description: Start is the first address.
+                                maxLength: 45
+                                type: string
+                                x-kubernetes-validations:
+                                - message: write an IP address with no prefix length,
+                                    such as 192.168.100.4 or fd00::4
+                                  rule: isIP(self)
+                            required:
+                            - end
+                            - start
+                            type: object
+                          maxItems: 32
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - start
+                          x-kubernetes-list-type: map
+                        searchDomains:
+                          description: SearchDomains are the domains in which guests
+                            look up short names.
+                          items:
+                            description: DNSName is a name in DNS.
+                            maxLength: 253
+                            pattern: ^[^.]{1,63}([.][^.]{1,63})*$
+                            type: string
+                            x-kubernetes-validations:
+                            - message: write a DNS name of letters, digits, hyphens
+                                and dots, such as db.example
+                              rule: self.matches('^[-.a-zA-Z0-9_]+$')
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - cidr
+                      type: object
+                      x-kubernetes-validations:
+                      - message: write a gateway inside the pool's cidr, or for IPv6
+                          a link-local one
+                        rule: '!has(self.gateway) || !isIP(self.gateway) || !isCIDR(self.cidr)
+                          || cidr(self.cidr).containsIP(self.gateway) || (self.cidr.contains('':'')
+                          && self.gateway.contains('':'') && ip(self.gateway).isLinkLocalUnicast())'
+                      - message: write each range inside the pool's cidr
+                        rule: '!has(self.ranges) || !isCIDR(self.cidr) || self.ranges.all(r,
+                          !isIP(r.start) || !isIP(r.end) || (cidr(self.cidr).containsIP(r.start)
+                          && cidr(self.cidr).containsIP(r.end)))'
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - cidr
+                    x-kubernetes-list-type: map
+                    x-kubernetes-validations:
+                    - message: 'two address pools overlap: write subnets that share
+                        no address'
+                      rule: self.all(a, self.all(b, a.cidr == b.cidr || !isCIDR(a.cidr)
+                        || !isCIDR(b.cidr) || !cidr(a.cidr).containsCIDR(b.cidr)))
                   autostart:
                     description: Autostart starts the network when the host boots.
                       The default is true; an adopted network keeps its setting.
@@ -674,6 +781,10 @@ spec:
                   rule: '!has(self.routes) || !has(self.subnets) || self.routes.all(r,
                     !isIP(r.gateway) || self.subnets.exists(s, !isCIDR(s.cidr) ||
                     cidr(s.cidr).containsIP(r.gateway)))'
+                - message: addressPools are for modes bridge and macvtap; in the other
+                    modes libvirt serves DHCP, so write subnets
+                  rule: '!has(self.addressPools) || (has(self.mode) && self.mode in
+                    [''bridge'', ''macvtap''])'
               managementPolicies:
                 default:
                 - '*'
