@@ -29,6 +29,10 @@ type CloudInit struct {
 	// +optional
 	NetworkConfig *Content `json:"networkConfig,omitempty"`
 
+	// ConfigureInterfaces generates a network config for every interface, as is always done on a network with address pools. It gives way to networkConfig.
+	// +optional
+	ConfigureInterfaces bool `json:"configureInterfaces,omitempty"`
+
 	// VendorData is like UserData, which overrides it.
 	// +optional
 	VendorData *Content `json:"vendorData,omitempty"`

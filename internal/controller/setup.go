@@ -61,7 +61,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 	whenInstalled(config.Setup)
 	// Crossplane takes HostGroup for a managed kind, so it too exists only once it is activated.
 	whenInstalled(config.SetupGroups, v1alpha1.HostGroupGroupVersionKind)
-	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
+	whenInstalled(func(mgr ctrl.Manager, rt *lifecycle.Runtime) error { return claims.Setup(mgr, rt.Hub, rt.Watched) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return snapshotschedule.Setup(mgr) }, v1alpha1.SnapshotScheduleGroupVersionKind, v1alpha1.SnapshotGroupVersionKind)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)

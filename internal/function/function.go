@@ -1,4 +1,4 @@
-// Package function is the composition function behind VirtualMachine and Instance. It reads Crossplane's request
+// Package function is the composition function behind VirtualMachine, Instance and Catalogue. It reads Crossplane's request
 // into types, has package compose decide, and writes the response.
 package function
 
@@ -13,6 +13,9 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/function/compose"
 )
 
+// kindCatalogue is the composite that shows a team what it may choose from.
+const kindCatalogue = "Catalogue"
+
 // Function is the composition function.
 type Function struct {
 	fnv1.UnimplementedFunctionRunnerServiceServer
@@ -26,6 +29,13 @@ func (f *Function) RunFunction(_ context.Context, req *fnv1.RunFunctionRequest) 
 	rsp := response.To(req, ttl(in.Claim))
 	if err != nil {
 		response.Fatal(rsp, err)
+		return rsp, nil
+	}
+
+	if in.Claim.Kind == kindCatalogue {
+		if err := writeChoices(rsp, req, compose.Choose(in)); err != nil {
+			response.Fatal(rsp, err)
+		}
 		return rsp, nil
 	}
 

@@ -3,6 +3,7 @@ package function
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -110,17 +111,35 @@ func TestNewClaimsRenderAsTheirGoldenFiles(t *testing.T) {
 	}
 }
 
+// readStored gives a stored machine, and its resources as they are to be: with the metadata that names their team, and no other change.
+func readStored(t *testing.T, file string) (stored *fnv1.State, want map[string]*fnv1.Resource) {
+	t.Helper()
+	stored = read(t, file, &fnv1.State{})
+	var claim compose.Claim
+	must(t, decode(stored.GetComposite().GetResource(), &claim))
+	namespace, name := claim.Team()
+	want = proto.CloneOf(stored).GetResources()
+	for key, resource := range want {
+		metadata := resource.GetResource().GetFields()["metadata"].GetStructValue().GetFields()
+		metadata["labels"] = parse(t, fmt.Sprintf("{libvirt.m.crossplane.io/tenant: %q}", namespace), &structpb.Value{})
+		if key == "machine" {
+			metadata["annotations"].GetStructValue().Fields["libvirt.m.crossplane.io/claim"] = structpb.NewStringValue(name)
+		}
+	}
+	return stored, want
+}
+
 // Each file in testdata/stored is a composite with the resources that an earlier Composition gave it. These files never change.
 func TestStoredMachinesKeepEveryFieldAndStayReady(t *testing.T) {
 	for _, file := range files(t, "testdata/stored/*.yaml") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			stored := read(t, file, &fnv1.State{})
+			stored, want := readStored(t, file)
 			withCatalogue := newRequest(t, "testdata/new/smallest.yaml").GetRequiredResources()
 			for _, required := range []map[string]*fnv1.Resources{withCatalogue, nil} {
 				rsp := run(t, &fnv1.RunFunctionRequest{
 					Observed: &fnv1.State{Composite: stored.GetComposite(), Resources: settled(t, stored.GetResources())}, RequiredResources: required,
 				})
-				if diff := cmp.Diff(stored.GetResources(), rsp.GetDesired().GetResources(), protocmp.Transform()); diff != "" {
+				if diff := cmp.Diff(want, rsp.GetDesired().GetResources(), protocmp.Transform()); diff != "" {
 					t.Errorf("(-stored +composed):\n%s", diff)
 				}
 				if c := rsp.GetConditions()[0]; c.GetStatus() != fnv1.Status_STATUS_CONDITION_TRUE {
@@ -134,7 +153,7 @@ func TestStoredMachinesKeepEveryFieldAndStayReady(t *testing.T) {
 func TestStoredMachinesJoinAGroupOnceItIsSeenAndKeepAllElse(t *testing.T) {
 	for _, file := range files(t, "testdata/stored/*.yaml") {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			stored := read(t, file, &fnv1.State{})
+			stored, want := readStored(t, file)
 			spec := func(r *fnv1.Resource) map[string]*structpb.Value {
 				return r.GetResource().GetFields()["spec"].GetStructValue().GetFields()
 			}
@@ -148,7 +167,7 @@ func TestStoredMachinesJoinAGroupOnceItIsSeenAndKeepAllElse(t *testing.T) {
 					req.RequiredResources[groupRequirement+"rack"] = answer
 				}
 				rsp := run(t, req)
-				if diff := cmp.Diff(stored.GetResources(), rsp.GetDesired().GetResources(), protocmp.Transform()); diff != "" {
+				if diff := cmp.Diff(want, rsp.GetDesired().GetResources(), protocmp.Transform()); diff != "" {
 					t.Errorf("without the group (-stored +composed):\n%s", diff)
 				}
 				if asked := rsp.GetRequirements().GetResources()[groupRequirement+"rack"]; asked.GetKind() != "HostGroup" || asked.GetMatchName() != "rack" {

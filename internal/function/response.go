@@ -93,6 +93,22 @@ func writeDesired(rsp *fnv1.RunFunctionResponse, req *fnv1.RunFunctionRequest, c
 	return add(compose.KeyMachine, result.Desired.Domain)
 }
 
+// writeChoices sets the status of a Catalogue, which composes nothing.
+func writeChoices(rsp *fnv1.RunFunctionResponse, req *fnv1.RunFunctionRequest, choices compose.Choices) error {
+	// A team can edit resourceRefs, and Crossplane would delete what they name.
+	if len(req.GetObserved().GetResources()) > 0 {
+		return errors.New("a Catalogue has no resources: remove spec.crossplane.resourceRefs")
+	}
+	composite, err := encode(struct {
+		Status compose.Choices `json:"status"`
+	}{choices})
+	if err != nil {
+		return fmt.Errorf("write the status: %w", err)
+	}
+	rsp.Desired = &fnv1.State{Composite: composite}
+	return nil
+}
+
 func encode(value any) (*fnv1.Resource, error) {
 	text, err := json.Marshal(value)
 	if err != nil {

@@ -1,4 +1,4 @@
-# What deleting a VirtualMachine or an Instance needs besides the Configuration, which cannot hold these kinds.
+# What VirtualMachine and Instance need besides the Configuration, which cannot hold these kinds.
 #
 # Crossplane passes on no edit once a deletion has begun. So only the API server can keep a deletion
 # from overtaking a change to reclaimPolicy: Retain.
@@ -38,7 +38,46 @@ spec:
   policyName: libvirt-retained-disks
   validationActions: [Deny]
 ---
-# With this role the provider shows on a claim what its deletion waits for.
+# This is deletionProtection. The provider looks for the policy and its binding by name, and a protected claim is not Ready without them.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: libvirt-deletion-protection
+spec:
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [compute.libvirt.crossplane.io, compute.libvirt.m.crossplane.io]
+        apiVersions: ["*"]
+        resources: [virtualmachines, xvirtualmachines, instances]
+        operations: [DELETE]
+      - apiGroups: [libvirt.m.crossplane.io]
+        apiVersions: ["*"]
+        resources: [domains, volumes, snapshots]
+        operations: [DELETE]
+  variables:
+    - name: protected
+      expression: >-
+        oldObject.spec.?deletionProtection.orValue(false) ||
+        oldObject.metadata.?labels[?'compute.libvirt.crossplane.io/deletion-protection'].hasValue()
+    # Crossplane deletes a claim's parts by name, also before they have heard that the protection has ended.
+    # A namespace that is being deleted removes all objects of a kind at once, with no name.
+    - name: partByName
+      expression: >-
+        (request.resource.group == 'libvirt.m.crossplane.io' || has(oldObject.spec.claimRef)) && request.?name.orValue('') != ''
+  validations:
+    - expression: "!variables.protected || variables.partByName || has(oldObject.metadata.deletionTimestamp)"
+      reason: Forbidden
+      message: "the machine has deletionProtection: set it to false in the claim, and then delete"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: libvirt-deletion-protection
+spec:
+  policyName: libvirt-deletion-protection
+  validationActions: [Deny]
+---
+# With this role the provider reads what a claim asks for, makes its Service, checks its protection, and shows what its deletion waits for.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -50,6 +89,16 @@ rules:
   - apiGroups: [compute.libvirt.crossplane.io, compute.libvirt.m.crossplane.io]
     resources: [virtualmachines/status, xvirtualmachines/status, instances/status]
     verbs: [update]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, create, update, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, create, update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [libvirt-deletion-protection]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -58,7 +58,7 @@ func TestClaimsJoinAGroupWithNoChangeOnTheirHost(t *testing.T) {
 	t.Cleanup(func() { r.Delete(wrong) })
 	r.offer(r.entry("default", onOld+", hostGroup: "+wrong.Name))
 	team.WaitEvent(stopped.object, "names no HostGroup that lists its providerConfig")
-	waitOn("ClusterProviderConfig", old.Name, "")
+	waitOn("ClusterProviderConfig", old.Name, team.Namespace)
 
 	r.offer(r.entry("default", onOld+", hostGroup: "+f.Group.Name))
 	waitOn("HostGroup", f.Group.Name, team.Namespace)

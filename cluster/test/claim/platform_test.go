@@ -31,21 +31,21 @@ type platform struct {
 }
 
 // newPlatform has a host to itself, and offers the image "tiny" there as the location "default".
-func newPlatform(t *testing.T) *platform {
+func newPlatform(t *testing.T, more ...kind) *platform {
 	t.Helper()
 	e := harness.NewOn(t, harness.NewHost(t, harness.HostOptions{}))
 	p := &platform{Env: e, t: t, network: e.Network("lan"), subnet: e.Subnet()}
 	p.network.Spec.ForProvider.Subnets[0].CIDR = v1alpha1.CIDR(p.subnet.CIDR())
 	p.Create(p.network)
-	p.copyCompositions()
+	p.copyCompositions(more...)
 	p.offer(p.location("default"))
 	return p
 }
 
-func (p *platform) copyCompositions() {
+func (p *platform) copyCompositions(more ...kind) {
 	t := p.t
 	t.Helper()
-	for _, k := range []kind{virtualMachine, instance} {
+	for _, k := range append(more, virtualMachine, instance) {
 		installed := object(schema.GroupVersionKind{Group: crossplaneGroup, Version: "v1", Kind: "Composition"}, "", k.composition)
 		p.Get(installed)
 		spec, err := yaml.Marshal(installed.Object["spec"])

@@ -154,6 +154,13 @@ func TestClaimOnAGroupIsRestoredFromItsNamespacesBackups(t *testing.T) {
 	m.edit("{restoreFrom: {backup: null, snapshot: again}}")
 	m.waitReady("Stopped")
 	onData(m, "read -P 1")
+	m.edit("{rebuildToken: after-the-restore}")
+	m.waitReady("Stopped")
+	m.waitVolumes(2)
+	onData(m, "read -P 1")
+	rebuilt := &v1alpha1.Volume{ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: m.domain().Spec.ForProvider.Disks[0].VolumeRef.Name}}
+	r.Get(rebuilt)
+	equal(t, "whether the rebuilt root disk is an overlay of the image", rebuilt.Status.AtProvider.BackingStore != "", true)
 	r.WantError(m.tryEdit(fmt.Sprintf("{restoreFrom: {snapshot: null, backup: %s}}", backup)), "a new token")
 	r.WantError(m.tryEdit("{restoreFrom: {snapshot: null, backup: ../other/db}}"), "lower-case letters")
 

@@ -17,6 +17,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/product"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness/install"
 )
@@ -53,6 +54,7 @@ func TestPackagesInstallAndServeAClaim(t *testing.T) {
 		wantNothingForbidden(t, readLog(t, provider.LogPath()))
 		wantFlagsDocumented(t, c, provider)
 		wantDocumentedMetrics(t, c, provider)
+		serveClaimThatNeedsTheRules(t, c)
 	})
 }
 
@@ -88,6 +90,27 @@ func serveClaim(t *testing.T, c *install.Cluster) {
 	c.Do("delete", "virtualmachine/web", "--namespace=demo", "--timeout=4m")
 	if left := c.Output("virsh", "list", "--all", "--name") + c.Output("ls", "/var/lib/libvirt/images/machines"); left != "tiny" {
 		t.Errorf("the host has %q, want only the image tiny", left)
+	}
+}
+
+// serveClaimThatNeedsTheRules shows that the role in the deletion rules is needed for a Service and for protection, and is enough.
+func serveClaimThatNeedsTheRules(t *testing.T, c *install.Cluster) {
+	t.Helper()
+	const claim = `apiVersion: compute.libvirt.crossplane.io/v1alpha1
+kind: VirtualMachine
+metadata: {name: kept, namespace: demo}
+spec: {image: tiny, powerState: Stopped, deletionProtection: true, serviceName: %s}`
+	c.ApplyText(fmt.Sprintf(claim, "first"))
+	harness.Eventually(t, func() error {
+		return harness.Contains(c.Do("get", "virtualmachine/kept", "--namespace=demo", "--output=wide"), "deletionProtection", "not in effect", "deletion.yaml")
+	})
+	c.ApplyFile(product.DeletionRules)
+	for _, service := range []string{"second", "third"} {
+		c.ApplyText(fmt.Sprintf(claim, service))
+		c.Await("Ready", "--namespace=demo", "virtualmachine/kept")
+		if got := c.Do("get", "services", "--namespace=demo", "--output=name"); got != "service/"+service {
+			t.Errorf("the Services are %q, want only %s", got, service)
+		}
 	}
 }
 

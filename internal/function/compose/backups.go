@@ -50,7 +50,7 @@ var exportURL = regexp.MustCompile(`^(s3://[A-Za-z0-9._-]+(/[A-Za-z0-9._-]+)*|oc
 func (c *catalogue) store(claim Claim, observed Observed) (s store, problem *Condition) {
 	spec := claim.Spec
 	field, from := "backups", spec.RestoreFrom
-	restoresBackup := from != nil && from.Backup != "" && !(machine{claim: claim, spec: spec}).wasReadyOnItsDisks()
+	restoresBackup := from != nil && from.Backup != "" && !(machine{claim: claim, spec: spec}).wasRestored()
 	if spec.Backups == nil {
 		field = "restoreFrom"
 	}
@@ -87,7 +87,6 @@ func (c *catalogue) export(location entry, claim Claim, field string) (*v1alpha1
 	if len(backups.values) == 0 {
 		return nil, because(v1alpha1.ReasonInvalid, "%s: location %q has no store for backups; ask the platform team to add backups to it in the catalogue", field, claim.Spec.Location)
 	}
-	c.warnOfUnknownKeys(backups, backupsKeys)
 	url, _ := backups.text("url")
 	ref, _ := backups.child("credentialsSecretRef")
 	secret, _ := ref.text("name")
@@ -110,7 +109,7 @@ func (m machine) snapshotParameters() v1alpha1.SnapshotParameters {
 func (m machine) snapshots() map[Key]*Resource[v1alpha1.SnapshotParameters] {
 	snapshots := map[Key]*Resource[v1alpha1.SnapshotParameters]{}
 	wanted := m.spec.Snapshots
-	if from := m.spec.RestoreFrom; from != nil && m.takenAt(snapshotKey(from.Snapshot)) != nil && !m.wasReadyOnItsDisks() {
+	if from := m.spec.RestoreFrom; from != nil && m.takenAt(snapshotKey(from.Snapshot)) != nil && !m.wasRestored() {
 		wanted = append(slices.Clone(wanted), Snapshot{Name: from.Snapshot})
 	}
 	for _, listed := range wanted {
@@ -121,7 +120,7 @@ func (m machine) snapshots() map[Key]*Resource[v1alpha1.SnapshotParameters] {
 		} else if from := m.spec.RestoreFrom; !m.observed.state(KeyMachine).made && (from == nil || from.Snapshot != listed.Name) {
 			continue
 		}
-		snapshot.seal(v1alpha1.SnapshotGroupVersionKind.Kind, m.nameOf(key), *m.placement, m.claim.tenant())
+		snapshot.seal(v1alpha1.SnapshotGroupVersionKind.Kind, m.nameOf(key), *m.placement, m.claim)
 		snapshots[key] = snapshot
 	}
 	return snapshots

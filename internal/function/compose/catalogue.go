@@ -16,7 +16,9 @@ import (
 // catalogue is what the platform offers. It has no schema, so each entry is checked as it is looked up,
 // and a mistake in one troubles only the claims that use it.
 type catalogue struct {
-	root     entry
+	root entry
+	// tenant is the namespace that is looking.
+	tenant   string
 	warnings []string
 	// groups and neededGroup are those of Input and Result.
 	groups      map[string]*v1alpha1.HostGroup
@@ -25,11 +27,13 @@ type catalogue struct {
 
 // The keys that each entry may have.
 var (
-	rootKeys     = []string{"namespace", "locations"}
-	locationKeys = []string{"providerConfig", "hostGroup", "pool", "seedPool", "snapshotPool", "backups", "networks", "images"}
-	backupsKeys  = []string{"url", "credentialsSecretRef"}
-	networkKeys  = []string{"network", "bridge"}
-	imageKeys    = []string{"pool", "volume", "clone", "firmware"}
+	rootKeys      = []string{"namespace", "locations"}
+	locationKeys  = []string{"providerConfig", "hostGroup", "pool", "seedPool", "snapshotPool", "backups", "networks", "images", "allowedNamespaces", "limits"}
+	backupsKeys   = []string{"url", "credentialsSecretRef"}
+	secretRefKeys = []string{"name"}
+	limitsKeys    = []string{"cpus", "memory", "disk"}
+	networkKeys   = []string{"network", "bridge", "antiSpoof", "allowedNamespaces"}
+	imageKeys     = []string{"pool", "volume", "clone", "firmware", "allowedNamespaces"}
 )
 
 // linkName is what a Domain accepts as a bridge.
@@ -37,7 +41,7 @@ var linkName = regexp.MustCompile(`^[a-zA-Z0-9_][-a-zA-Z0-9_.]{0,14}$`)
 
 func readCatalogue(in Input) *catalogue {
 	root, _ := readEntry("data", in.Catalogue)
-	return &catalogue{root: root, groups: in.Groups}
+	return &catalogue{root: root, tenant: in.Claim.tenant(), groups: in.Groups}
 }
 
 func (c *catalogue) location(name string) (entry, *Condition) {
@@ -47,16 +51,24 @@ func (c *catalogue) location(name string) (entry, *Condition) {
 		return entry{}, problem
 	case len(locations.values) == 0:
 		return entry{}, because(ReasonNoCatalogue, "the EnvironmentConfig libvirt-catalogue is missing or has no locations%s: ask the platform team to apply it", c.root.unknown(rootKeys))
-	case !locations.has(name):
-		return entry{}, because(ReasonUnknownLocation, "location %q is not in the catalogue: choose one of %v", name, sortedKeys(locations.values))
 	}
-	location, problem := locations.child(name)
-	c.warnOfUnknownKeys(location, locationKeys)
-	return location, problem
+	location, found, problem := locations.choose(name, c.tenant)
+	if found || problem != nil {
+		return location, problem
+	}
+	return entry{}, because(ReasonUnknownLocation, "location %q is not in the catalogue: %s", name, c.advise(locations, "location"))
+}
+
+// advise lists what the team may choose in place of something that is not offered to it.
+func (c *catalogue) advise(offers entry, field string) string {
+	if choices := offers.choices(c.tenant); len(choices) > 0 {
+		return fmt.Sprintf("choose one of %v", choices)
+	}
+	return fmt.Sprintf("this namespace may use no %s, so ask the platform team for one", field)
 }
 
 // offer looks up an image or a network of a location. The field is the claim's.
-func (c *catalogue) offer(locationName, field, name string, unknown xpv2.ConditionReason, keys []string) (entry, *Condition) {
+func (c *catalogue) offer(locationName, field, name string, unknown xpv2.ConditionReason) (entry, *Condition) {
 	location, problem := c.location(locationName)
 	if problem != nil {
 		return entry{}, problem
@@ -65,25 +77,25 @@ func (c *catalogue) offer(locationName, field, name string, unknown xpv2.Conditi
 	if problem != nil {
 		return entry{}, problem
 	}
-	if !offers.has(name) {
-		advice := fmt.Sprintf("choose one of %v", sortedKeys(offers.values))
-		if len(offers.values) == 0 {
-			advice = fmt.Sprintf("it has no %ss%s, so ask the platform team to add them", field, location.unknown(locationKeys))
-		}
-		return entry{}, because(unknown, "%s %q is not offered at location %q: %s", field, name, locationName, advice)
+	offer, found, problem := offers.choose(name, c.tenant)
+	if found || problem != nil {
+		return offer, problem
 	}
-	offer, problem := offers.child(name)
-	c.warnOfUnknownKeys(offer, keys)
-	return offer, problem
+	advice := c.advise(offers, field)
+	if len(offers.values) == 0 {
+		advice = fmt.Sprintf("it has no %ss%s, so ask the platform team to add them", field, location.unknown(locationKeys))
+	}
+	return entry{}, because(unknown, "%s %q is not offered at location %q: %s", field, name, locationName, advice)
 }
 
 func (c *catalogue) network(location, name string) (attachment, *Condition) {
-	offer, problem := c.offer(location, "network", name, ReasonUnknownNetwork, networkKeys)
+	offer, problem := c.offer(location, "network", name, ReasonUnknownNetwork)
 	if problem != nil {
 		return attachment{}, problem
 	}
 	network, networkIsText := offer.text("network")
 	bridge, bridgeIsText := offer.text("bridge")
+	_, antiSpoofIsFlag := offer.flag("antiSpoof")
 	var needs string
 	switch {
 	case (networkIsText && network == "") == (bridgeIsText && bridge == ""):
@@ -92,6 +104,8 @@ func (c *catalogue) network(location, name string) (attachment, *Condition) {
 		needs = "its network or bridge as text in quotes"
 	case bridge != "" && !linkName.MatchString(bridge):
 		needs = "a bridge name of at most 15 letters, digits, '-', '_' and '.'"
+	case !antiSpoofIsFlag:
+		needs = "antiSpoof as true or false"
 	default:
 		return attachment{Network: network, Bridge: v1alpha1.LinkName(bridge)}, nil
 	}
@@ -100,7 +114,7 @@ func (c *catalogue) network(location, name string) (attachment, *Condition) {
 
 // fill gives a placement what the catalogue says of its image and, unless it has that already, of its host.
 func (c *catalogue) fill(p placement) (*placement, *Condition) {
-	image, problem := c.offer(p.LocationName, "image", p.ImageName, ReasonUnknownImage, imageKeys)
+	image, problem := c.offer(p.LocationName, "image", p.ImageName, ReasonUnknownImage)
 	if problem != nil {
 		return nil, problem
 	}
@@ -118,7 +132,6 @@ func (c *catalogue) fill(p placement) (*placement, *Condition) {
 		return value
 	}
 	if p.Namespace == "" {
-		c.warnOfUnknownKeys(c.root, rootKeys)
 		if p.Namespace = require(c.root, rootKeys, "", "namespace"); p.Namespace != "" && len(validation.IsDNS1123Label(p.Namespace)) > 0 {
 			missing = append(missing, "namespace (in lower-case letters, digits and hyphens)")
 		}
@@ -159,6 +172,25 @@ func (c *catalogue) seedPool(locationName, kept string) (string, *Condition) {
 		return kept, because(ReasonInvalidCatalogue, "the catalogue's %s.seedPool must be text in quotes: %s", location.path, askToCorrect)
 	}
 	return pool, nil
+}
+
+// review warns of unknown keys in all that a claim uses. A machine that exists gets them too, as one may be a mistyped restriction.
+func (c *catalogue) review(spec Spec) {
+	c.warnOfUnknownKeys(c.root, rootKeys)
+	location, problem := c.location(spec.Location)
+	if problem != nil {
+		return
+	}
+	c.warnOfUnknownKeys(location, locationKeys)
+	c.warnOfUnknownKeys(location.at("limits"), limitsKeys)
+	c.warnOfUnknownKeys(location.at("backups"), backupsKeys)
+	c.warnOfUnknownKeys(location.at("backups", "credentialsSecretRef"), secretRefKeys)
+	image, _ := c.offer(spec.Location, "image", spec.Image, ReasonUnknownImage)
+	c.warnOfUnknownKeys(image, imageKeys)
+	for _, joined := range spec.networks() {
+		network, _ := c.offer(spec.Location, "network", joined.Name, ReasonUnknownNetwork)
+		c.warnOfUnknownKeys(network, networkKeys)
+	}
 }
 
 func (c *catalogue) warnOfUnknownKeys(e entry, known []string) {

@@ -28,6 +28,20 @@ func (c Claim) IsInstance() bool {
 	return c.Namespace != ""
 }
 
+// Team gives the namespace and name of what the team wrote. Crossplane writes claimRef, and a team cannot.
+// The namespace is empty for a composite that has no claim.
+func (c Claim) Team() (namespace, name string) {
+	if ref := c.Spec.ClaimRef; ref != nil && !c.IsInstance() {
+		return ref.Namespace, ref.Name
+	}
+	return c.Namespace, c.Name
+}
+
+func (c Claim) tenant() string {
+	namespace, _ := c.Team()
+	return namespace
+}
+
 // Spec is the machine that a team asks for.
 type Spec struct {
 	Settings `json:",inline"`
@@ -39,24 +53,38 @@ type Spec struct {
 	WriteConnectionSecretToRef *xpv2.LocalSecretReference `json:"writeConnectionSecretToRef"`
 	// ClaimRef is the VirtualMachine of a composite.
 	ClaimRef *corev1.ObjectReference `json:"claimRef"`
+	// ResourceRefs are what Crossplane has composed for such a composite.
+	ResourceRefs []corev1.ObjectReference `json:"resourceRefs"`
 }
 
 // Settings are the fields of Spec that change a machine after its first boot. status.applied repeats them,
 // and a rule of the schema compares the two, field by field.
 type Settings struct {
-	CPUs         int32               `json:"cpus"`
-	Memory       Size                `json:"memory,omitempty"`
-	DiskSize     Size                `json:"diskSize,omitempty"`
-	DataDisks    []DataDisk          `json:"dataDisks,omitempty"`
-	Network      string              `json:"network"`
-	Address      v1alpha1.IPAddress  `json:"address,omitempty"`
-	PowerState   v1alpha1.PowerState `json:"powerState"`
-	RestartToken string              `json:"restartToken,omitempty"`
-	SpreadGroup  string              `json:"spreadGroup,omitempty"`
-	OnMove       v1alpha1.MovePolicy `json:"onMove,omitempty"`
-	Snapshots    []Snapshot          `json:"snapshots,omitempty"`
-	Backups      *Backups            `json:"backups,omitempty"`
-	RestoreFrom  *RestoreFrom        `json:"restoreFrom,omitempty"`
+	Tasks `json:",inline"`
+
+	CPUs          int32               `json:"cpus"`
+	Memory        Size                `json:"memory,omitempty"`
+	DiskSize      Size                `json:"diskSize,omitempty"`
+	DataDisks     []DataDisk          `json:"dataDisks,omitempty"`
+	Network       string              `json:"network"`
+	Address       v1alpha1.IPAddress  `json:"address,omitempty"`
+	ExtraNetworks []Network           `json:"extraNetworks,omitempty"`
+	Hostname      v1alpha1.DHCPName   `json:"hostname,omitempty"`
+	Firewall      *v1alpha1.Firewall  `json:"firewall,omitempty"`
+	PowerState    v1alpha1.PowerState `json:"powerState"`
+	RebuildToken  string              `json:"rebuildToken,omitempty"`
+	RestartToken  string              `json:"restartToken,omitempty"`
+	SpreadGroup   string              `json:"spreadGroup,omitempty"`
+	OnMove        v1alpha1.MovePolicy `json:"onMove,omitempty"`
+	Snapshots     []Snapshot          `json:"snapshots,omitempty"`
+	Backups       *Backups            `json:"backups,omitempty"`
+	RestoreFrom   *RestoreFrom        `json:"restoreFrom,omitempty"`
+}
+
+// Network is a network of the catalogue that a machine joins.
+type Network struct {
+	Name    string             `json:"name"`
+	Address v1alpha1.IPAddress `json:"address,omitempty"`
 }
 
 // DataDisk is a disk besides the root disk.
@@ -93,6 +121,8 @@ type Status struct {
 	Backups   []v1alpha1.ScheduledSnapshot `json:"backups,omitempty"`
 	// Restores are those whose disks the machine has had.
 	Restores []RestoreFrom `json:"restores,omitempty"`
+	// Rebuilds are the tokens whose root disk the machine has had.
+	Rebuilds []string `json:"rebuilds,omitempty"`
 	// Applied are the settings with which the machine was last Ready.
 	Applied *Settings `json:"applied,omitempty"`
 }
@@ -118,6 +148,12 @@ func (s *Size) UnmarshalJSON(text []byte) error {
 
 func (s Size) String() string {
 	return strings.Trim(string(s), `"`)
+}
+
+// bytes is 0 for a size that is not given.
+func (s Size) bytes() int64 {
+	quantity, _ := resource.ParseQuantity(s.String())
+	return quantity.Value()
 }
 
 // less is false unless both sizes are given.

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
@@ -26,13 +27,22 @@ const cloudConfigHeader = "#cloud-config"
 func (m machine) cloudInit() *v1alpha1.CloudInit {
 	p, keys := m.placement, m.spec.SSHAuthorizedKeys
 	cloudInit := &v1alpha1.CloudInit{
-		MetaData:        &v1alpha1.Content{Value: new(sortedJSON(metaData{InstanceID: p.Name, Hostname: p.Hostname, PublicKeys: keys}))},
-		GeneratedVolume: v1alpha1.GeneratedVolume{Pool: p.SeedPool},
+		MetaData:            &v1alpha1.Content{Value: new(sortedJSON(metaData{InstanceID: p.Name, Hostname: cmp.Or(string(m.spec.Hostname), p.Hostname), PublicKeys: keys}))},
+		ConfigureInterfaces: len(m.interfaces) > 1,
+		GeneratedVolume:     v1alpha1.GeneratedVolume{Pool: p.SeedPool},
 	}
 	if m.spec.UserData != "" {
 		cloudInit.UserData = &v1alpha1.Content{Value: &m.spec.UserData}
 	}
-	if p.DefaultUser && len(keys) > 0 && mayListUsers(m.spec.UserData) {
+	from := m.spec.UserDataFrom
+	if from.IsSet() {
+		ref := from.SecretKeyRef
+		if !m.claim.IsInstance() {
+			ref = from.Copy(p.Name)
+		}
+		cloudInit.UserData = &v1alpha1.Content{SecretKeyRef: &ref}
+	}
+	if p.DefaultUser && len(keys) > 0 && (from.IsSet() || mayListUsers(m.spec.UserData)) {
 		var vendor vendorData
 		vendor.User.Keys = keys
 		cloudInit.VendorData = &v1alpha1.Content{Value: new(cloudConfigHeader + "\n" + sortedJSON(vendor))}

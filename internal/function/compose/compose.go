@@ -4,6 +4,7 @@
 package compose
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -44,19 +45,21 @@ const TypeMachineReady xpv2.ConditionType = "MachineReady"
 
 // The reasons of MachineReady, beside those of a Domain or Volume.
 const (
-	ReasonUpdating         xpv2.ConditionReason = "Updating"
-	ReasonNoCatalogue      xpv2.ConditionReason = "NoCatalogue"
-	ReasonInvalidCatalogue xpv2.ConditionReason = "InvalidCatalogue"
-	ReasonUnknownLocation  xpv2.ConditionReason = "UnknownLocation"
-	ReasonUnknownImage     xpv2.ConditionReason = "UnknownImage"
-	ReasonUnknownNetwork   xpv2.ConditionReason = "UnknownNetwork"
-	ReasonForeignResource  xpv2.ConditionReason = "ForeignResource"
+	ReasonUpdating          xpv2.ConditionReason = "Updating"
+	ReasonNoCatalogue       xpv2.ConditionReason = "NoCatalogue"
+	ReasonInvalidCatalogue  xpv2.ConditionReason = "InvalidCatalogue"
+	ReasonUnknownLocation   xpv2.ConditionReason = "UnknownLocation"
+	ReasonUnknownImage      xpv2.ConditionReason = "UnknownImage"
+	ReasonUnknownNetwork    xpv2.ConditionReason = "UnknownNetwork"
+	ReasonLimitExceeded     xpv2.ConditionReason = "LimitExceeded"
+	ReasonProtectionMissing xpv2.ConditionReason = "ProtectionMissing"
+	ReasonForeignResource   xpv2.ConditionReason = "ForeignResource"
 )
 
 // Condition is a reason of MachineReady, and a message in the claim's words.
 type Condition struct {
-	Reason  xpv2.ConditionReason
-	Message string
+	Reason  xpv2.ConditionReason `json:"reason"`
+	Message string               `json:"message"`
 }
 
 func because(reason xpv2.ConditionReason, format string, args ...any) *Condition {
@@ -81,29 +84,44 @@ func combine(problems ...*Condition) (all *Condition) {
 // A mistake in one field holds back that field alone: the rest of the claim, and so a reclaimPolicy, still takes effect.
 func Compose(in Input) Result {
 	offers := readCatalogue(in)
-	placed := place(in.Claim, in.Observed, offers)
-	store, storeProblem := offers.store(in.Claim, in.Observed)
+	offers.review(in.Claim.Spec)
+	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed}
+	m.decision = m.place(offers)
+	var storeProblem, limitProblem, networkProblem *Condition
+	m.store, storeProblem = offers.store(in.Claim, in.Observed)
+	if m.placement != nil {
+		m.spec, limitProblem = m.withinLimits(offers, m.location())
+		m.interfaces, networkProblem = m.planInterfaces(offers)
+	}
+	m.problem = combine(m.problem, limitProblem, networkProblem)
 	result := Result{Warnings: offers.warnings, NeededGroup: offers.neededGroup}
-	if placed.placement == nil {
+	// A Domain that does not exist has no earlier size to stay at.
+	if m.placement == nil || (limitProblem != nil && in.Observed.Domain == nil) {
 		result.Frozen = len(in.Observed.keys())+len(in.Observed.Snapshots) > 0 || in.Observed.Schedule != nil
-		result.Condition = *placed.problem
+		result.Condition = *m.problem
 		result.Status = unplacedStatus(in.Claim)
 		return result
 	}
-	placed.problem = combine(placed.problem, checkSpreadGroup(in.Claim.Spec, placed.placement), storeProblem)
-	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed, decision: placed, store: store}
+	m.problem = combine(m.problem, checkSpreadGroup(m.spec, m.placement), storeProblem)
 	result.Desired = m.render()
 	result.Unready, result.Condition = m.readiness(result.Desired)
 	result.Status = m.status(result.Desired, result.Condition.Reason == xpv2.ReasonAvailable)
 	return result
 }
 
-// machine is a claim that has a placement.
+// machine is a claim with what has been decided about it.
 type machine struct {
 	decision
 
-	claim    Claim
-	spec     Spec
-	observed Observed
-	store    store
+	claim Claim
+	// spec is the claim's, less any growth beyond a limit.
+	spec       Spec
+	observed   Observed
+	store      store
+	interfaces []v1alpha1.Interface
+}
+
+// location is where the machine is, which a refused correction leaves as it was.
+func (m machine) location() string {
+	return cmp.Or(m.placement.LocationName, m.spec.Location)
 }

@@ -6,24 +6,28 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
 
-// imageUsers are the resources that depend on a machine's image.
-var imageUsers = []Key{keyRoot, KeyMachine}
+// imageUsers are the resources that depend on a machine's image. In a rebuild that is only the new root disk.
+func (m machine) imageUsers() []Key {
+	if m.rebuilding() {
+		return []Key{m.key(keyRoot)}
+	}
+	return []Key{keyRoot + m.rebuildSuffix(), KeyMachine}
+}
 
 // correct moves a machine to another image or location, if nothing has been made from the first.
 //
 // The fields that say so are immutable, so the resources are replaced. They are first paused, and are dropped only after
 // the provider has seen that and has still made nothing. So no correction deletes anything on a host, or waits for one.
-func correct(claim Claim, kept *placement, observed Observed, offers *catalogue) decision {
-	field, was, outdated := "image", kept.ImageName, imageUsers
+func (m machine) correct(kept *placement, offers *catalogue) decision {
+	observed := m.observed
+	field, was, outdated := "image", kept.ImageName, m.imageUsers()
 	var next *placement
 	var problem *Condition
-	if kept.LocationName != claim.Spec.Location {
-		field, was, outdated = "location", kept.LocationName, slices.Concat(observed.keys(), imageUsers)
-		next, problem = newPlacement(claim, offers)
+	if kept.LocationName != m.spec.Location {
+		field, was, outdated = "location", kept.LocationName, slices.Concat(observed.keys(), outdated)
+		next, problem = m.newPlacement(offers)
 	} else {
-		withImage := *kept
-		withImage.ImageName = claim.Spec.Image
-		next, problem = offers.fill(withImage)
+		next, problem = m.withClaimsImage(*kept, offers)
 	}
 	if observed.anyMade(outdated...) {
 		return decision{placement: kept, problem: because(v1alpha1.ReasonInvalid,

@@ -23,7 +23,7 @@ func (m machine) wantedDisks() []Key {
 }
 
 // volumes gives the root disk, the claim's data disks, those that have left the claim but not yet the machine,
-// and those that a restore replaces until the machine has been Ready without them.
+// and those that a restore or a rebuild replaces until the machine has been Ready without them.
 func (m machine) volumes() map[Key]*Resource[VolumeParameters] {
 	p, volumes := m.placement, map[Key]*Resource[VolumeParameters]{}
 	policiesOf := map[Key]xpv2.ManagementPolicies{keyRoot: nil}
@@ -32,9 +32,11 @@ func (m machine) volumes() map[Key]*Resource[VolumeParameters] {
 		volume := m.volume(key, size, policiesOf[disk])
 		switch parameters, origin := &volume.Spec.ForProvider, (&v1alpha1.VolumeOrigin{Volume: &p.Base}); {
 		case m.observed.Volumes[key] == nil && m.switching() && m.observed.Domain.Status.AtProvider.Move != nil:
-			// It is not known yet on which host the machine will need the restored disk.
+			// It is not known yet on which host the machine will need the new disk.
 			return
-		case m.spec.RestoreFrom != nil:
+		case disk == keyRoot && m.noImage:
+			return
+		case m.spec.RestoreFrom != nil && (disk != keyRoot || !m.rootIsRebuilt()):
 			if !m.fillFromRestore(key, parameters) {
 				return
 			}

@@ -37,6 +37,46 @@ func (e entry) child(key string) (entry, *Condition) {
 	return readEntry(e.path+"."+key, e.values[key])
 }
 
+// at follows a path of keys. What is missing or no mapping is an empty entry.
+func (e entry) at(keys ...string) entry {
+	for _, key := range keys {
+		e, _ = e.child(key)
+	}
+	return e
+}
+
+// allows reads allowedNamespaces, which is a list or one name. Any other value allows no namespace.
+func (e entry) allows(namespace string) (bool, *Condition) {
+	const key = "allowedNamespaces"
+	if !e.has(key) {
+		return true, nil
+	}
+	var allowed []string
+	if one, isText := e.text(key); isText && one != "" {
+		allowed = []string{one}
+	} else if json.Unmarshal(e.values[key], &allowed) != nil || allowed == nil {
+		return false, because(ReasonInvalidCatalogue, "the catalogue's %s.%s must be a list of namespaces, with quotes around a number: %s", e.path, key, askToCorrect)
+	}
+	return slices.Contains(allowed, "*") || (namespace != "" && slices.Contains(allowed, namespace)), nil
+}
+
+// choices are the keys of the entries that a namespace may use.
+func (e entry) choices(namespace string) []string {
+	return slices.DeleteFunc(sortedKeys(e.values), func(key string) bool {
+		allowed, _ := e.at(key).allows(namespace)
+		return !allowed
+	})
+}
+
+// choose gives an entry that a namespace may use. One that is for others is not found, so that no team learns of it.
+func (e entry) choose(key, namespace string) (chosen entry, found bool, problem *Condition) {
+	if chosen, problem = e.child(key); problem != nil || !e.has(key) {
+		return entry{}, false, problem
+	}
+	found, problem = chosen.allows(namespace)
+	return chosen, found, problem
+}
+
 // text reads a string, which is empty if the key is left out. No other type is taken for one,
 // as YAML has already turned 22.10 into 22.1, and off into false.
 func (e entry) text(key string) (value string, ok bool) {

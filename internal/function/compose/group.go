@@ -45,8 +45,7 @@ func (c *catalogue) groupForNewMachine(location entry) (string, *Condition) {
 // groupToJoin gives the group that a machine on a config joins: one that its location has beside that config, and that lists it.
 // A machine that cannot join runs on as it is, so a mistake is only a warning.
 func (c *catalogue) groupToJoin(locationName, config string) string {
-	locations, _ := c.root.child("locations")
-	location, _ := locations.child(locationName)
+	location := c.root.at("locations", locationName)
 	if beside, _ := location.text("providerConfig"); beside != config {
 		return ""
 	}
@@ -71,14 +70,6 @@ func checkSpreadGroup(spec Spec, p *placement) *Condition {
 		return nil
 	}
 	return because(v1alpha1.ReasonInvalid, "spreadGroup: at location %q this machine is not on a group of hosts, so it cannot be kept apart from others; leave spreadGroup out, or ask the platform team for a location that is a group", spec.Location)
-}
-
-// tenant is the namespace of the team. Crossplane writes claimRef, and a team cannot.
-func (c Claim) tenant() string {
-	if ref := c.Spec.ClaimRef; ref != nil && !c.IsInstance() {
-		return ref.Namespace
-	}
-	return c.Namespace
 }
 
 // awaitsMachine says whether a disk has no host only because its machine has none, or does not have the disk yet.

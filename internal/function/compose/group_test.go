@@ -114,7 +114,7 @@ func TestAMachineJoinsOnlyAGroupThatListsItsConfig(t *testing.T) {
 func joinedWorld(t *testing.T) *world {
 	t.Helper()
 	w := readyWorld(t, retainDisk)
-	w.wantOn(onConfig, "")
+	w.wantOn(onConfig, "shop")
 	w.offerAt("hostGroup: rack", "providerConfig: kvm1")
 	w.compose()
 	w.wantOn(onRack, "shop")

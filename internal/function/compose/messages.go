@@ -119,16 +119,17 @@ var aboutImage = regexp.MustCompile(`^disks\[root\].*: (backingStore|cloneFrom):
 // explainMachine is empty if the reason says all that is known.
 func (m machine) explainMachine(cause xpv2.Condition) string {
 	spec, ask := m.spec, askAbout(KeyMachine, m.observed.Domain.Name)
-	const nic = "interfaces[" + interfaceName + "]"
 	switch reason := cause.Reason; {
-	case isAbout(cause, nic) && reason == v1alpha1.ReasonConflict && spec.Address != "":
-		return fmt.Sprintf("address: %s is taken in network %q; choose another, or leave it out", spec.Address, spec.Network)
-	case isAbout(cause, nic+".addresses") && reason == v1alpha1.ReasonInvalid:
-		return fmt.Sprintf("address: %s is not an address that network %q can give; choose another, or leave it out", spec.Address, spec.Network)
-	case reason == v1alpha1.ReasonWaitingForAddress:
-		return fmt.Sprintf("machine: it runs, and waits for its address in network %q; if that lasts, check that userData leaves the guest's DHCP on, or %s", spec.Network, ask)
-	case isAbout(cause, nic):
-		return fmt.Sprintf("network: %q is not available at location %q yet; choose another, or %s", spec.Network, spec.Location, ask)
+	case reason == v1alpha1.ReasonWaitingForAddress || isAbout(cause, "interfaces["):
+		return m.explainInterface(cause, ask)
+	case isAbout(cause, "cloudInit.userData") && spec.UserDataFrom.IsSet() && m.claim.IsInstance():
+		return "userDataFrom: " + spec.UserDataFrom.Missing()
+	case isAbout(cause, "cloudInit.userData") && spec.UserDataFrom.IsSet():
+		return "userDataFrom: it is being passed to the machine; if that lasts, " + ask
+	case isAbout(cause, "consoleLog.secretName") && m.claim.IsInstance():
+		return "consoleLogSecretName: the Secret is another's, or cannot be written; delete it, or choose another name"
+	case isAbout(cause, "consoleLog"):
+		return "consoleLogSecretName: the log cannot be kept at present; leave the field out, or " + ask
 	case isAbout(cause, "disks") && spec.RestoreFrom != nil:
 		return "machine: it waits for its restored disks; if that lasts, " + ask
 	case aboutImage.MatchString(cause.Message):

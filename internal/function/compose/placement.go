@@ -29,16 +29,24 @@ type placement struct {
 	// HostGroup takes the place of ProviderConfig. A machine that has joined its group has both.
 	HostGroup string `json:"hostGroup,omitempty"`
 
-	ImageName        string              `json:"imageName,omitempty"`
-	Base             v1alpha1.VolumeName `json:"base"`
-	Clone            bool                `json:"clone"`
-	CloneIfNoOverlay bool                `json:"cloneIfNoOverlay,omitempty"`
-	Firmware         string              `json:"firmware"`
+	image `json:",inline"`
+
+	Firmware string `json:"firmware"`
 	// DefaultUser lets the machine have the vendor-data that keeps the image's default user.
 	DefaultUser bool `json:"defaultUser,omitempty"`
 
 	NetworkName string     `json:"networkName"`
 	Network     attachment `json:"network"`
+	// KeptAddresses are the leases that a rebuild has turned into reservations, by the networks' names in the catalogue.
+	KeptAddresses map[string]v1alpha1.IPAddress `json:"keptAddresses,omitempty"`
+}
+
+// image is what a root disk is made from. A root disk that is being replaced keeps its own.
+type image struct {
+	ImageName        string              `json:"imageName,omitempty"`
+	Base             v1alpha1.VolumeName `json:"base"`
+	Clone            bool                `json:"clone"`
+	CloneIfNoOverlay bool                `json:"cloneIfNoOverlay,omitempty"`
 }
 
 // attachment is a libvirt network or a bridge.
@@ -52,46 +60,62 @@ type decision struct {
 	// placement is nil for a machine that cannot be placed.
 	placement *placement
 	problem   *Condition
+	// noImage says that a rebuild has nothing to make its root disk from.
+	noImage bool
 	// paused are resources that the provider may only observe, and dropped are those that Crossplane is to delete.
 	// A correction of image or location takes a resource through both.
 	paused, dropped []Key
 }
 
 // place keeps a machine where it is. It reads the catalogue only for a new machine, for a changed image, location
-// or network, for a group to join, and for the seedPool of a machine that could not be defined yet.
-func place(claim Claim, observed Observed, offers *catalogue) decision {
-	spec := claim.Spec
+// or network, for a rebuild, for a group to join, and for the seedPool of a machine that could not be defined yet.
+func (m machine) place(offers *catalogue) decision {
+	spec, observed := m.spec, m.observed
 	p := keptPlacement(spec, observed)
 	switch {
 	case p == nil:
-		p, problem := newPlacement(claim, offers)
+		p, problem := m.newPlacement(offers)
 		return decision{placement: p, problem: problem}
 	case p.Version > placementVersion:
 		return decision{problem: because(v1alpha1.ReasonInvalid, "a later release has composed this machine: ask the platform team to install that release again")}
-	case p.LocationName != "" && (p.LocationName != spec.Location || p.ImageName != spec.Image):
-		return correct(claim, p, observed, offers)
+	case p.LocationName != "" && p.LocationName != spec.Location:
+		return m.correct(p, offers)
+	}
+	d := m.chooseImage(p, offers)
+	if p = d.placement; !d.noImage && p.ImageName != "" && p.ImageName != spec.Image {
+		return m.correct(p, offers)
 	}
 
 	// The names are optional keys. They are added only to a machine that may need a correction.
-	if observed.state(keyRoot).ready.Message != "" && !observed.anyMade(imageUsers...) {
+	if users := m.imageUsers(); observed.state(users[0]).ready.Message != "" && !observed.anyMade(users...) {
 		p.LocationName, p.ImageName = spec.Location, spec.Image
 	}
 	if p.HostGroup == "" {
 		p.HostGroup = offers.groupToJoin(spec.Location, p.ProviderConfig)
 	}
-	d := decision{placement: p}
 	if p.NetworkName != spec.Network {
-		var network attachment
-		if network, d.problem = offers.network(spec.Location, spec.Network); d.problem != nil {
+		network, problem := offers.network(spec.Location, spec.Network)
+		if problem != nil {
+			d.problem = combine(d.problem, problem)
 			return d
 		}
 		p.NetworkName, p.Network = spec.Network, network
 	}
 	domain := observed.state(KeyMachine)
 	if !domain.made && slices.Contains([]xpv2.ConditionReason{v1alpha1.ReasonInvalid, v1alpha1.ReasonWaitingForDependency, v1alpha1.ReasonUnschedulable}, domain.ready.Reason) {
-		p.SeedPool, d.problem = offers.seedPool(spec.Location, p.SeedPool)
+		pool, problem := offers.seedPool(spec.Location, p.SeedPool)
+		p.SeedPool, d.problem = pool, combine(d.problem, problem)
 	}
 	return d
+}
+
+// placementOf reads a resource's annotation. It is nil for a resource that has none, or that a correction has dropped.
+func (o Observed) placementOf(key Key) *placement {
+	s, p := o.state(key), &placement{}
+	if (s.deleting() && !s.made) || json.Unmarshal([]byte(s.Annotations[AnnotationPlacement]), p) != nil || p.Name == "" {
+		return nil
+	}
+	return p
 }
 
 // keptPlacement reads the annotations. They differ while a change is being applied, and one with the claim's network is the later.
@@ -99,9 +123,8 @@ func place(claim Claim, observed Observed, offers *catalogue) decision {
 func keptPlacement(spec Spec, observed Observed) (kept *placement) {
 	joined := map[string]string{}
 	for _, key := range observed.keys() {
-		s, p := observed.state(key), &placement{}
-		replaced := s.deleting() && !s.made
-		if replaced || json.Unmarshal([]byte(s.Annotations[AnnotationPlacement]), p) != nil || p.Name == "" {
+		p := observed.placementOf(key)
+		if p == nil {
 			continue
 		}
 		if kept == nil || p.NetworkName == spec.Network {
@@ -115,20 +138,26 @@ func keptPlacement(spec Spec, observed Observed) (kept *placement) {
 	return kept
 }
 
-func newPlacement(claim Claim, offers *catalogue) (*placement, *Condition) {
-	spec := claim.Spec
+// newPlacement needs all of the claim to be right, since a guest configures its networks at first boot only.
+func (m machine) newPlacement(offers *catalogue) (*placement, *Condition) {
+	claim, spec := m.claim, m.spec
 	name, hostname := names(claim)
 	p, problem := offers.fill(placement{
 		Version: placementVersion, Name: name, Hostname: hostname, Namespace: claim.Namespace,
-		LocationName: spec.Location, ImageName: spec.Image, NetworkName: spec.Network,
-		CloneIfNoOverlay: true, DefaultUser: true,
+		LocationName: spec.Location, NetworkName: spec.Network,
+		image: image{ImageName: spec.Image, CloneIfNoOverlay: true}, DefaultUser: true,
 	})
 	network, networkProblem := offers.network(spec.Location, spec.Network)
 	seedPool, seedPoolProblem := offers.seedPool(spec.Location, "")
+	for _, extra := range spec.ExtraNetworks {
+		_, extraProblem := offers.extraNetwork(spec.Location, extra.Name)
+		networkProblem = combine(networkProblem, extraProblem)
+	}
 	if problem = combine(problem, networkProblem, seedPoolProblem); problem != nil {
 		return nil, problem
 	}
-	if problem = checkSpreadGroup(spec, p); problem != nil {
+	_, limitProblem := machine{spec: spec}.withinLimits(offers, spec.Location)
+	if problem = combine(checkSpreadGroup(spec, p), limitProblem); problem != nil {
 		return nil, problem
 	}
 	p.Network, p.SeedPool = network, seedPool
@@ -139,10 +168,7 @@ func newPlacement(claim Claim, offers *catalogue) (*placement, *Condition) {
 // its machines. The Domain's name is never shortened, so nobody can choose a claim name that leads to another team's disks.
 func names(claim Claim) (name, hostname string) {
 	const longestHostnameStem = 54
-	namespace, name := claim.Namespace, claim.Name
-	if ref := claim.Spec.ClaimRef; ref != nil {
-		namespace, name = ref.Namespace, ref.Name
-	}
+	namespace, name := claim.Team()
 	hash := digest(claim.GroupVersionKind().Group + "/" + namespace + "/" + name)[:8]
 	stem := strings.TrimPrefix(namespace+"-"+name, "-")
 	hostname = strings.ReplaceAll(stem, ".", "-")

@@ -13,7 +13,8 @@ import (
 // and else what the first of them waits for. Disks come first, since the machine waits for them,
 // except for those that wait for the machine to get a host.
 func (m machine) readiness(desired Desired) (unready []Key, condition Condition) {
-	first, last := m.problem, m.available()
+	taskProblem, taskWait := m.waitsForTasks()
+	first, last := combine(m.problem, taskProblem), cmp.Or(taskWait, m.available())
 	check := func(key Key, annotations map[string]string) {
 		switch wait := m.waitsFor(key, annotations[annotationDigest]); {
 		case wait == nil:
@@ -38,7 +39,7 @@ func (m machine) readiness(desired Desired) (unready []Key, condition Condition)
 		}
 	}
 	if m.switching() || m.runsOnOldDisks() {
-		first = cmp.Or(first, because(ReasonUpdating, "restoreFrom: the machine is being stopped and given its other disks"))
+		first = cmp.Or(first, m.explainSwitch())
 	}
 	if m.spec.Backups != nil {
 		if wait := m.waitsForSchedule(desired.Schedule); wait != nil {

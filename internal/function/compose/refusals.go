@@ -41,13 +41,17 @@ func (m machine) needs(key Key) []need {
 	if key != KeyMachine {
 		disks = "room for the disk"
 	}
+	networkFields, networks := "network", fmt.Sprintf("network %q", spec.Network)
+	if len(spec.ExtraNetworks) > 0 {
+		networkFields, networks = "network, extraNetworks", "all of its networks"
+	}
 	return []need{
 		{schedule.CauseVCPUs, "cpus", fmt.Sprintf("room for cpus: %d", spec.CPUs)},
 		{schedule.CauseMemory, "memory", "room for memory: " + spec.Memory.String()},
 		{schedule.CauseStorage, m.diskFields(key), disks},
 		{schedule.CauseSpreadGroup, "spreadGroup", fmt.Sprintf("no other machine of spreadGroup %q", spec.SpreadGroup)},
 		{schedule.CauseLacks + " volume", "image", fmt.Sprintf("image %q", spec.Image)},
-		{schedule.CauseLacks + " network", "network", fmt.Sprintf("network %q", spec.Network)},
+		{schedule.CauseLacks + " network", networkFields, networks},
 		{schedule.CauseDisks, "dataDisks", "the disks that it has already"},
 	}
 }

@@ -2,8 +2,6 @@ package compose
 
 import (
 	"slices"
-	"strings"
-	"unicode"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
@@ -17,7 +15,11 @@ func (m machine) render() Desired {
 		if slices.Contains(m.paused, key) {
 			volume.Spec.ManagementPolicies = observePolicies
 		}
-		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.nameOf(key), *m.placement, m.claim.tenant())
+		p := *m.placement
+		if own := m.observed.placementOf(key); own != nil && m.isOfAnotherRebuild(key) {
+			p.image = own.image
+		}
+		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.nameOf(key), p, m.claim)
 		m.bringToMachine(key, volume)
 	}
 	for _, key := range m.dropped {
@@ -32,7 +34,11 @@ func (m machine) render() Desired {
 		if slices.Contains(m.paused, KeyMachine) {
 			desired.Domain.Spec.ManagementPolicies = observePolicies
 		}
-		desired.Domain.seal(v1alpha1.DomainGroupVersionKind.Kind, m.placement.Name, *m.placement, m.claim.tenant())
+		desired.Domain.seal(v1alpha1.DomainGroupVersionKind.Kind, m.placement.Name, *m.placement, m.claim)
+		_, desired.Domain.Annotations[annotationClaim] = m.claim.Team()
+		if tasks := m.claim.Tasks(); tasks != (Tasks{}) {
+			desired.Domain.Annotations[AnnotationTasks] = sortedJSON(tasks)
+		}
 	}
 	return desired
 }
@@ -44,7 +50,7 @@ func (m machine) domain() *Resource[DomainParameters] {
 		PowerState:   m.spec.PowerState,
 		RestartToken: m.spec.RestartToken,
 		Disks:        m.disks(),
-		Interfaces:   m.interfaces(),
+		Interfaces:   m.interfaces,
 		FirstBoot:    v1alpha1.FirstBoot{CloudInit: m.cloudInit()},
 	}}
 	if firmware := m.placement.Firmware; firmware != "" {
@@ -53,30 +59,16 @@ func (m machine) domain() *Resource[DomainParameters] {
 	if placement := (v1alpha1.Placement{SpreadGroup: m.spec.SpreadGroup, OnMove: m.spec.OnMove}); placement != (v1alpha1.Placement{}) && m.placement.HostGroup != "" {
 		domain.Spec.ForProvider.Placement = &placement
 	}
+	if name := m.spec.ConsoleLogSecretName; name != "" {
+		if !m.claim.IsInstance() {
+			name = ConsoleLogSource(m.placement.Name)
+		}
+		domain.Spec.ForProvider.ConsoleLog = &v1alpha1.ConsoleLog{SecretName: name}
+	}
 	// An Instance's Domain writes the team's secret itself. A VirtualMachine's gets there through its composite.
 	domain.Spec.WriteConnectionSecretToReference = &xpv2.LocalSecretReference{Name: m.placement.Name}
 	if m.claim.IsInstance() {
 		domain.Spec.WriteConnectionSecretToReference = m.spec.WriteConnectionSecretToRef
 	}
 	return domain
-}
-
-const interfaceName = "eth0"
-
-func (m machine) interfaces() []v1alpha1.Interface {
-	p := m.placement
-	// While the claim's network cannot be joined the interface stays as it is, since a new address belongs to that network.
-	joined := p.NetworkName == m.spec.Network
-	if domain := m.observed.Domain; !joined && domain != nil {
-		return domain.Spec.ForProvider.Interfaces
-	}
-	nic := v1alpha1.Interface{Name: interfaceName, Network: p.Network.Network, Bridge: p.Network.Bridge}
-	if joined && m.spec.Address != "" {
-		nic.Addresses = []v1alpha1.IPAddress{m.spec.Address}
-		// libvirt reserves only a name that starts with a letter, and a namespace may start with a digit.
-		if nic.Network != "" && strings.IndexFunc(p.Hostname, unicode.IsLetter) == 0 {
-			nic.Hostname = v1alpha1.DHCPName(p.Hostname)
-		}
-	}
-	return []v1alpha1.Interface{nic}
 }

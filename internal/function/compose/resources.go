@@ -22,8 +22,15 @@ const (
 	annotationDigest = "compute.libvirt.crossplane.io/spec-digest"
 )
 
+const (
+	// annotationClaim on a Domain is its claim's name, for the provider's metrics.
+	annotationClaim = v1alpha1.Group + "/claim"
+	// labelProtected marks the resources of a claim that has deletionProtection, for the policy in deletion.yaml.
+	labelProtected = "compute.libvirt.crossplane.io/deletion-protection"
+)
+
 // Key is Crossplane's name for a composed resource. A Volume's key is its disk's name in the Domain,
-// and for a restored one also the name of its set.
+// and for a restored or rebuilt one also the name of its set.
 type Key string
 
 // The keys of a machine's resources.
@@ -126,13 +133,16 @@ type Desired struct {
 }
 
 // seal completes a resource whose spec is final.
-func (r *Resource[P]) seal(kind, name string, p placement, tenant string) {
+func (r *Resource[P]) seal(kind, name string, p placement, claim Claim) {
 	r.APIVersion, r.Kind = v1alpha1.SchemeGroupVersion.String(), kind
 	r.Name, r.Namespace = name, p.Namespace
 	r.Annotations = map[string]string{AnnotationPlacement: sortedJSON(p), annotationDigest: digest(sortedJSON(r.Spec))[:16]}
 	r.Spec.ProviderConfigReference = p.config()
-	if p.HostGroup != "" && tenant != "" {
-		r.Labels = map[string]string{v1alpha1.LabelTenant: tenant}
+	if tenant := claim.tenant(); tenant != "" {
+		metav1.SetMetaDataLabel(&r.ObjectMeta, v1alpha1.LabelTenant, tenant)
+	}
+	if claim.Spec.DeletionProtection {
+		metav1.SetMetaDataLabel(&r.ObjectMeta, labelProtected, "true")
 	}
 }
 

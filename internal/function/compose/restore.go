@@ -30,15 +30,19 @@ func (r RestoreFrom) String() string {
 	return fmt.Sprintf("backup %q", r.Backup)
 }
 
-// maxRestores is how many restores status remembers.
-const maxRestores = 32
+// maxRemembered is how many restores, and how many rebuilds, status remembers.
+const maxRemembered = 32
 
 // key gives the key of the Volume that the claim wants for a disk.
 func (m machine) key(disk Key) Key {
-	if m.spec.RestoreFrom == nil {
-		return disk
+	key := disk
+	if m.spec.RestoreFrom != nil {
+		key += setSeparator + Key(digest(sortedJSON(m.spec.RestoreFrom))[:8])
 	}
-	return disk + setSeparator + Key(digest(sortedJSON(m.spec.RestoreFrom))[:8])
+	if disk == keyRoot {
+		key += m.rebuildSuffix()
+	}
+	return key
 }
 
 // isReplaced says whether a Volume is of another set than the one that the claim wants.
@@ -48,6 +52,11 @@ func (m machine) isReplaced(key Key) bool {
 
 // wasReadyOnItsDisks says whether the machine has been Ready on the set that the claim wants.
 func (m machine) wasReadyOnItsDisks() bool {
+	return m.wasRestored() && m.claim.Status.Applied.RebuildToken == m.spec.RebuildToken
+}
+
+// wasRestored says whether the machine has been Ready with the claim's restoreFrom.
+func (m machine) wasRestored() bool {
 	applied := m.claim.Status.Applied
 	return applied != nil && ptr.Equal(applied.RestoreFrom, m.spec.RestoreFrom)
 }
@@ -59,11 +68,12 @@ func (m machine) switching() bool {
 		!domain.lists(m.key(keyRoot))
 }
 
-// runsOnOldDisks says whether the guest still has the root disk that a restore has replaced in its Domain.
+// runsOnOldDisks says whether the guest still has the root disk that a restore or a rebuild has replaced in its Domain.
 // That is so for a guest that was saved and not shut down, and for one that a rebuilt cluster finds running.
 func (m machine) runsOnOldDisks() bool {
 	root := m.observed.Volumes[m.key(keyRoot)]
-	if root == nil || !m.restartRequired() || (m.spec.RestoreFrom == nil && len(m.claim.Status.Restores) == 0) {
+	neverReplaced := m.key(keyRoot) == keyRoot && len(m.claim.Status.Restores)+len(m.claim.Status.Rebuilds) == 0
+	if root == nil || !m.restartRequired() || neverReplaced {
 		return false
 	}
 	seen := m.observed.Domain.Status.AtProvider
@@ -77,7 +87,7 @@ func (m machine) fillFromRestore(key Key, volume *VolumeParameters) bool {
 	switch observed := m.observed.Volumes[key]; {
 	case observed != nil && (observed.Spec.ForProvider.Source == nil || m.store.export == nil || m.observed.state(key).made):
 		volume.Source, volume.CloneFrom = observed.Spec.ForProvider.Source, observed.Spec.ForProvider.CloneFrom
-	case observed == nil && key.disk() != keyRoot && m.wasReadyOnItsDisks():
+	case observed == nil && key.disk() != keyRoot && m.wasRestored():
 		// A disk that is added after the restore is blank.
 	case from.Snapshot != "":
 		volume.CloneFrom = &v1alpha1.VolumeOrigin{SnapshotRef: &v1alpha1.SnapshotReference{Name: m.nameOf(snapshotKey(from.Snapshot)), Disk: v1alpha1.SnapshotDiskName(disk)}}
@@ -89,14 +99,16 @@ func (m machine) fillFromRestore(key Key, volume *VolumeParameters) bool {
 	return true
 }
 
-// holdDisks keeps a switching machine on the disks that it has. It stops the machine once the new ones are Ready and its snapshots are taken.
+// holdDisks keeps a switching machine on the disks that it has. It stops the machine once the new ones are Ready,
+// its snapshots are taken, and it has the user-data to start with.
 func (m machine) holdDisks(domain *DomainParameters, desired Desired) {
 	observed := m.observed.Domain
 	prepared := !slices.ContainsFunc(m.wantedDisks(), func(key Key) bool {
 		volume := desired.Volumes[key]
 		return volume == nil || m.waitsFor(key, volume.Annotations[annotationDigest]) != nil ||
 			!ptr.Equal(volume.Spec.ProviderConfigReference, m.observed.Volumes[key].Spec.ProviderConfigReference)
-	}) && !slices.ContainsFunc(m.spec.Snapshots, func(s Snapshot) bool { return m.takenAt(snapshotKey(s.Name)) == nil })
+	}) && !slices.ContainsFunc(m.spec.Snapshots, func(s Snapshot) bool { return m.takenAt(snapshotKey(s.Name)) == nil }) &&
+		!isAbout(m.observed.state(KeyMachine).ready, "cloudInit.userData")
 	stopped := observed.Spec.ForProvider.PowerState == v1alpha1.PowerStopped && m.observed.state(KeyMachine).current() && observed.Status.AtProvider.State == v1alpha1.DomainStopped
 	if prepared && stopped {
 		return
@@ -119,18 +131,22 @@ func (m machine) bringToMachine(key Key, volume *Resource[VolumeParameters]) {
 			return
 		}
 	}
-	if volume.Spec.ProviderConfigReference = config; volume.Spec.ForProvider.CloneFrom != nil || volume.Spec.ForProvider.Source != nil {
-		volume.Spec.ForProvider.Capacity = ""
+	parameters := &volume.Spec.ForProvider
+	hasContent := parameters.CloneFrom != nil || parameters.Source != nil || parameters.BackingStore != nil
+	// A root disk that is rebuilt at the size that it had gets it at once, as not every pool can grow a volume.
+	sameSize := fromImage(*parameters) && slices.ContainsFunc(m.roots(), func(old Key) bool { return m.sizeOnHost(old).bytes() >= parameters.Capacity.bytes() })
+	if volume.Spec.ProviderConfigReference = config; hasContent && !sameSize {
+		parameters.Capacity = ""
 	}
 }
 
-// restores adds the restore whose disks the machine has to those that it has had. The schema refuses to go back to one of those.
-func (m machine) restores() []RestoreFrom {
-	restores, from := m.claim.Status.Restores, m.spec.RestoreFrom
-	if domain := m.observed.Domain; from != nil && m.observed.state(KeyMachine).made && domain.lists(m.key(keyRoot)) && !slices.Contains(restores, *from) {
-		restores = append(slices.Clone(restores), *from)
+// remember adds a restore or a rebuild to those that the machine has had, once it has its disks. The schema refuses to go back to one of those.
+func remember[T comparable](m machine, had []T, present T) []T {
+	var none T
+	if present != none && m.observed.state(KeyMachine).made && m.observed.Domain.lists(m.key(keyRoot)) && !slices.Contains(had, present) {
+		had = append(slices.Clone(had), present)
 	}
-	return restores[max(len(restores)-maxRestores, 0):]
+	return had[max(len(had)-maxRemembered, 0):]
 }
 
 // restoredSize finds the size of a disk in the provider's message about a smaller capacity.
@@ -143,7 +159,7 @@ func (m machine) explainRestore(key Key, cause xpv2.Condition, ask string) strin
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(cause.Message, phrase) })
 	}
 	switch tooSmall := restoredSize.FindStringSubmatch(cause.Message); {
-	case from == nil || (spec.Source == nil && spec.CloneFrom == nil) || m.observed.Volumes[key].Status.AtProvider.Path != "":
+	case from == nil || fromImage(spec) || (spec.Source == nil && spec.CloneFrom == nil) || m.observed.Volumes[key].Status.AtProvider.Path != "":
 		return ""
 	case tooSmall != nil:
 		return fmt.Sprintf("%s: %s is less than the %s that the disk has in %s; raise it", key.sizeField(), spec.Capacity, tooSmall[1], from)

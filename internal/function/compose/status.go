@@ -7,6 +7,7 @@ import (
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
@@ -16,7 +17,7 @@ const notMade Size = `"0"`
 
 // unplacedStatus says that nothing is made, so that every field may be corrected.
 func unplacedStatus(claim Claim) Status {
-	status := Status{DiskSize: notMade, Applied: claim.Status.Applied, Restores: claim.Status.Restores}
+	status := Status{DiskSize: notMade, Applied: claim.Status.Applied, Restores: claim.Status.Restores, Rebuilds: claim.Status.Rebuilds}
 	for _, disk := range claim.Spec.DataDisks {
 		disk.Size = notMade
 		status.DataDisks = append(status.DataDisks, disk)
@@ -26,7 +27,9 @@ func unplacedStatus(claim Claim) Status {
 
 func (m machine) status(desired Desired, ready bool) Status {
 	p := m.placement
-	status := Status{DiskSize: m.sizeOnHost(m.key(keyRoot)), Applied: m.claim.Status.Applied, Snapshots: m.snapshotStatus(), Restores: m.restores()}
+	status := Status{DiskSize: m.sizeOnHost(m.key(keyRoot)), Applied: m.claim.Status.Applied, Snapshots: m.snapshotStatus()}
+	status.Restores = remember(m, m.claim.Status.Restores, ptr.Deref(m.spec.RestoreFrom, RestoreFrom{}))
+	status.Rebuilds = remember(m, m.claim.Status.Rebuilds, m.spec.RebuildToken)
 	if schedule := m.observed.Schedule; schedule != nil {
 		status.Backups = schedule.Status.Snapshots
 	}
@@ -34,7 +37,7 @@ func (m machine) status(desired Desired, ready bool) Status {
 		status.Applied = &m.spec.Settings
 	}
 	// Without the names in the placement, a correction could not be told from what was asked at first.
-	if p.ImageName == "" || m.observed.anyMade(imageUsers...) {
+	if !m.noImage && (p.ImageName == "" || m.observed.anyMade(m.imageUsers()...)) {
 		status.Image = cmp.Or(p.ImageName, m.spec.Image)
 	}
 	if p.LocationName == "" || m.observed.anyMade(m.observed.keys()...) {
@@ -101,7 +104,10 @@ var claimFields = []struct{ domain, claim string }{
 	{"maxMemory", "memory"},
 	{"disks", "dataDisks"},
 	{"interfaces[" + interfaceName + "].addresses", "address"},
+	{"interfaces[" + interfaceName + "]", "network"},
+	{"interfaces[", "extraNetworks"},
 	{"interfaces", "network"},
+	{"consoleLog", "consoleLogSecretName"},
 	{"cloudInit", "userData"},
 }
 

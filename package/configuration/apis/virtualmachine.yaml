@@ -32,8 +32,10 @@ spec:
           x-kubernetes-validations:
             # An edit is refused if it would lose data. Status says what the host has: see Status in internal/function/compose.
             - fieldPath: .spec.image
-              rule: self.spec.image == oldSelf.spec.image || (has(oldSelf.status) && has(oldSelf.status.image) && oldSelf.status.image in ['', self.spec.image])
-              message: "image is immutable once a disk is made from it: create a new machine for another image"
+              rule: >-
+                self.spec.image == oldSelf.spec.image || (has(oldSelf.status) && has(oldSelf.status.image) && oldSelf.status.image in ['', self.spec.image]) ||
+                (has(self.spec.rebuildToken) ? self.spec.rebuildToken : '') != (has(oldSelf.spec.rebuildToken) ? oldSelf.spec.rebuildToken : '')
+              message: "image is immutable once a disk is made from it: set a new rebuildToken with it, which replaces the root disk, or create a new machine"
             - fieldPath: .spec.location
               rule: self.spec.location == oldSelf.spec.location || (has(oldSelf.status) && has(oldSelf.status.location) && oldSelf.status.location in ['', self.spec.location])
               message: "location is immutable once a disk is made there: create a new machine at the other location"
@@ -77,8 +79,21 @@ spec:
                 (has(self.spec.restoreFrom.backup) ? self.spec.restoreFrom.backup : '') == earlier.?backup.orValue('') &&
                 (has(self.spec.restoreFrom.token) ? self.spec.restoreFrom.token : '') == earlier.?token.orValue(''))
               message: "the machine has had the disks of this restore before: to restore it again, give restoreFrom a new token"
+            # So it is with rebuildToken, where taking an edit back too late would replace the root disk once more.
+            - fieldPath: .spec.rebuildToken
+              rule: >-
+                (has(self.spec.rebuildToken) && self.spec.rebuildToken != '') || !has(oldSelf.spec.rebuildToken) || oldSelf.spec.rebuildToken == '' ||
+                !has(oldSelf.status) || !has(oldSelf.status.applied) || !has(oldSelf.status.applied.rebuildToken)
+              message: "rebuildToken names the root disk that the machine has, and rebuilds nothing again: leave it in the claim"
+            - fieldPath: .spec.rebuildToken
+              rule: >-
+                !has(self.spec.rebuildToken) || (has(oldSelf.spec.rebuildToken) && self.spec.rebuildToken == oldSelf.spec.rebuildToken) ||
+                !has(oldSelf.status) || !has(oldSelf.status.rebuilds) || !(self.spec.rebuildToken in oldSelf.status.rebuilds) ||
+                (has(oldSelf.status.applied) && has(oldSelf.status.applied.rebuildToken) && oldSelf.status.applied.rebuildToken == self.spec.rebuildToken)
+              message: "the root disk of this rebuildToken has been replaced, and does not come back: to rebuild again, write a new token"
             # This one is for Crossplane, which would call an edited claim Ready before the function has seen the edit. With that
             # write refused, Ready keeps its earlier observedGeneration, and kubectl wait goes on waiting.
+            # Objects of spec and of status have different types, so they are compared with dyn, and in a list, which bounds the estimated cost.
             - fieldPath: .status.conditions
               rule: >-
                 !has(self.status) || !has(self.status.applied) || !has(self.status.conditions) || !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
@@ -92,6 +107,17 @@ spec:
                 (has(self.spec.restartToken) ? self.spec.restartToken : '') == self.status.applied.?restartToken.orValue('') &&
                 (has(self.spec.spreadGroup) ? self.spec.spreadGroup : '') == self.status.applied.?spreadGroup.orValue('') &&
                 (has(self.spec.onMove) ? self.spec.onMove : '') == self.status.applied.?onMove.orValue('') &&
+                (has(self.spec.hostname) ? self.spec.hostname : '') == self.status.applied.?hostname.orValue('') &&
+                (has(self.spec.serviceName) ? self.spec.serviceName : '') == self.status.applied.?serviceName.orValue('') &&
+                (has(self.spec.consoleLogSecretName) ? self.spec.consoleLogSecretName : '') == self.status.applied.?consoleLogSecretName.orValue('') &&
+                (has(self.spec.rebuildToken) ? self.spec.rebuildToken : '') == self.status.applied.?rebuildToken.orValue('') &&
+                (has(self.spec.deletionProtection) && self.spec.deletionProtection) == has(self.status.applied.deletionProtection) &&
+                has(self.spec.firewall) == has(self.status.applied.firewall) &&
+                (!has(self.spec.firewall) || [dyn(self.spec.firewall)] == [dyn(self.status.applied.firewall)]) &&
+                has(self.spec.userDataFrom) == has(self.status.applied.userDataFrom) &&
+                (!has(self.spec.userDataFrom) || [dyn(self.spec.userDataFrom)] == [dyn(self.status.applied.userDataFrom)]) &&
+                (has(self.spec.extraNetworks) && size(self.spec.extraNetworks) > 0) == has(self.status.applied.extraNetworks) &&
+                (!has(self.status.applied.extraNetworks) || [dyn(self.spec.extraNetworks)] == [dyn(self.status.applied.extraNetworks)]) &&
                 has(self.spec.restoreFrom) == has(self.status.applied.restoreFrom) && (!has(self.spec.restoreFrom) ||
                 (has(self.spec.restoreFrom.snapshot) ? self.spec.restoreFrom.snapshot : '') == self.status.applied.restoreFrom.?snapshot.orValue('') &&
                 (has(self.spec.restoreFrom.backup) ? self.spec.restoreFrom.backup : '') == self.status.applied.restoreFrom.?backup.orValue('') &&
@@ -111,10 +137,17 @@ spec:
               type: object
               description: The machine that is wanted.
               required: [image]
+              x-kubernetes-validations:
+                - fieldPath: .userDataFrom
+                  rule: "!has(self.userDataFrom) || !has(self.userData) || self.userData == ''"
+                  message: write only one of userData and userDataFrom
+                - fieldPath: .extraNetworks
+                  rule: "!has(self.extraNetworks) || self.extraNetworks.all(extra, extra.name != self.network)"
+                  message: the machine has an interface in its network already, so list only other networks
               properties:
                 image:
                   type: string
-                  description: The operating system, by its name in the platform's catalogue. Immutable once a disk is made from it.
+                  description: The operating system, by its name in the platform's catalogue. Once a disk is made from it, it changes only together with rebuildToken.
                   minLength: 1
                   maxLength: 63
                 location:
@@ -185,11 +218,97 @@ spec:
                   maxLength: 63
                 address:
                   type: string
-                  description: A fixed IP address in that network. Without it, DHCP picks one.
+                  description: A fixed IP address in that network. Without it, the network picks one.
                   maxLength: 45
-                  x-kubernetes-validations:
+                  x-kubernetes-validations: &address
                     - rule: isIP(self) && ip.isCanonical(self) && ip(self).isGlobalUnicast()
                       message: write one unicast address with no prefix length, such as 192.168.150.10 or fd00::10
+                extraNetworks:
+                  type: array
+                  description: Further networks to join, each with an interface of its own. The guest configures them at first boot.
+                  maxItems: 7
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [name]
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        type: string
+                        description: The network, by its name in the platform's catalogue. It also names the interface in the connection secret.
+                        maxLength: 63
+                        x-kubernetes-validations:
+                          - rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$') && self != 'eth0'
+                            message: write the name of a network in lower-case letters, digits and inner hyphens, such as office; eth0 is the first interface
+                      address:
+                        type: string
+                        description: A fixed IP address in that network. Without it, the network picks one.
+                        maxLength: 45
+                        x-kubernetes-validations: *address
+                hostname:
+                  type: string
+                  description: The guest's host name, and its name in the DNS of each network that has one. The default is NAMESPACE-NAME-HASH.
+                  maxLength: 63
+                  x-kubernetes-validations:
+                    - rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                      message: write a host name of lower-case letters, digits and inner hyphens that starts with a letter, such as web-1
+                    # dnsmasq reads the first two as orders. The others would steer every guest of the network.
+                    - rule: "!(self in ['ignore', 'infinite', 'localhost', 'wpad', 'isatap'])"
+                      message: ignore, infinite, localhost, wpad and isatap are reserved, so choose another host name
+                    - rule: "!self.matches('-[0-9a-f]{8}$')"
+                      message: a host name that ends in a hyphen and 8 hexadecimal digits could be another machine's default, so choose another ending
+                firewall:
+                  type: object
+                  description: Limits the traffic of all the machine's interfaces. A direction that is written admits only what it lists, and the replies. It changes at once.
+                  x-kubernetes-validations:
+                    - rule: has(self.ingress) || has(self.egress)
+                      message: "write ingress or egress as a list; ingress: [] admits nothing but replies"
+                  properties:
+                    ingress:
+                      type: array
+                      description: What may reach the guest. An empty list admits nothing but replies.
+                      maxItems: 32
+                      items: &firewallRule
+                        type: object
+                        x-kubernetes-validations:
+                          - rule: has(self.protocol) || has(self.ports) || has(self.cidrs)
+                            message: write a protocol, ports or cidrs
+                          - rule: "!has(self.ports) || (has(self.protocol) && self.protocol != 'icmp')"
+                            message: "ports need protocol: tcp or udp"
+                        properties:
+                          protocol:
+                            type: string
+                            description: The protocol; icmp includes ICMPv6. The default is every protocol.
+                            enum: [tcp, udp, icmp]
+                          ports:
+                            type: array
+                            description: The ports that are connected to, each in quotes, such as "22" or "8000-8100". The default is every port.
+                            minItems: 1
+                            maxItems: 16
+                            items:
+                              type: string
+                              maxLength: 11
+                              x-kubernetes-validations:
+                                - rule: >-
+                                    self.matches('^[1-9][0-9]{0,4}(-[1-9][0-9]{0,4})?$') &&
+                                    int(self.find('[0-9]+$')) <= 65535 && int(self.find('^[0-9]+')) <= int(self.find('[0-9]+$'))
+                                  message: write a port from 1 to 65535, such as "22", or the lowest and highest of several, such as "8000-8100"
+                          cidrs:
+                            type: array
+                            description: The addresses of the other side, such as 10.0.0.0/8. The default is every address, IPv4 and IPv6.
+                            minItems: 1
+                            maxItems: 16
+                            items:
+                              type: string
+                              maxLength: 49
+                              x-kubernetes-validations:
+                                - rule: isCIDR(self)
+                                  message: write an address and a prefix length, such as 10.0.0.0/8, 10.0.0.50/32 or fd00::/64
+                    egress:
+                      type: array
+                      description: What the guest may reach. An empty list admits nothing but replies. List the name server too.
+                      maxItems: 32
+                      items: *firewallRule
                 sshAuthorizedKeys:
                   type: array
                   description: Public keys that may log in as the image's default user, besides those in userData. Read at first boot.
@@ -208,6 +327,50 @@ spec:
                   type: string
                   description: The cloud-init user-data, passed to the guest as it is. Read at first boot.
                   maxLength: 65536
+                  x-kubernetes-validations: [*printable]
+                userDataFrom:
+                  type: object
+                  description: The cloud-init user-data from a Secret, in place of userData. Read at first boot.
+                  required: [secretKeyRef]
+                  properties:
+                    secretKeyRef:
+                      type: object
+                      description: A key of a Secret in this namespace.
+                      required: [name, key]
+                      properties:
+                        name:
+                          type: string
+                          description: The name of the Secret.
+                          maxLength: 253
+                          x-kubernetes-validations: &secretName
+                            - rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*$')
+                              message: write the name of a Secret in this namespace, in lower-case letters, digits, hyphens and dots
+                        key:
+                          type: string
+                          description: The key that holds the user-data.
+                          maxLength: 253
+                          pattern: '^[-._a-zA-Z0-9]+$'
+                serviceName:
+                  type: string
+                  description: A headless Service that is made in this namespace, and follows the machine's address in its network.
+                  maxLength: 63
+                  x-kubernetes-validations:
+                    - rule: self.matches('^[a-z]([-a-z0-9]*[a-z0-9])?$')
+                      message: write a name of lower-case letters, digits and inner hyphens that starts with a letter, such as web
+                consoleLogSecretName:
+                  type: string
+                  description: A Secret that is made in this namespace. Its key log has the last 64 KiB of the guest's serial console, from the guest's next start.
+                  maxLength: 253
+                  x-kubernetes-validations: *secretName
+                deletionProtection:
+                  type: boolean
+                  description: While it is true, deleting the machine is refused.
+                rebuildToken:
+                  type: string
+                  description: >-
+                    Each new value gives the machine a new root disk from image, which may change with it, and restarts it. Its addresses and data disks stay.
+                    The token names that disk, so it stays in the claim. The replaced disk is kept until the machine has been Ready; take the change back before that to return to it.
+                  maxLength: 63
                   x-kubernetes-validations: [*printable]
                 powerState:
                   type: string
@@ -371,6 +534,11 @@ spec:
                       snapshot: {type: string, maxLength: 30, description: As in spec.}
                       backup: {type: string, maxLength: 100, description: As in spec.}
                       token: {type: string, maxLength: 63, description: As in spec.}
+                rebuilds:
+                  type: array
+                  description: The last values of rebuildToken whose root disk the machine has had.
+                  maxItems: 32
+                  items: {type: string, maxLength: 63}
                 applied:
                   type: object
                   description: The settings with which the machine was last Ready.
@@ -390,6 +558,45 @@ spec:
                           reclaimPolicy: {type: string, maxLength: 6, description: *asSpec}
                     network: {type: string, maxLength: 63, description: *asSpec}
                     address: {type: string, maxLength: 45, description: *asSpec}
+                    extraNetworks:
+                      type: array
+                      description: *asSpec
+                      maxItems: 7
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string, maxLength: 63, description: *asSpec}
+                          address: {type: string, maxLength: 45, description: *asSpec}
+                    hostname: {type: string, maxLength: 63, description: *asSpec}
+                    firewall:
+                      type: object
+                      description: *asSpec
+                      properties:
+                        ingress: &appliedRules
+                          type: array
+                          description: *asSpec
+                          maxItems: 32
+                          items:
+                            type: object
+                            properties:
+                              protocol: {type: string, maxLength: 4, description: *asSpec}
+                              ports: {type: array, maxItems: 16, items: {type: string, maxLength: 11}, description: *asSpec}
+                              cidrs: {type: array, maxItems: 16, items: {type: string, maxLength: 49}, description: *asSpec}
+                        egress: *appliedRules
+                    userDataFrom:
+                      type: object
+                      description: *asSpec
+                      properties:
+                        secretKeyRef:
+                          type: object
+                          description: *asSpec
+                          properties:
+                            name: {type: string, maxLength: 253, description: *asSpec}
+                            key: {type: string, maxLength: 253, description: *asSpec}
+                    serviceName: {type: string, maxLength: 63, description: *asSpec}
+                    consoleLogSecretName: {type: string, maxLength: 253, description: *asSpec}
+                    deletionProtection: {type: boolean, description: *asSpec}
+                    rebuildToken: {type: string, maxLength: 63, description: *asSpec}
                     powerState: {type: string, maxLength: 7, description: *asSpec}
                     spreadGroup: {type: string, maxLength: 63, description: *asSpec}
                     onMove: {type: string, maxLength: 13, description: *asSpec}

@@ -1,5 +1,5 @@
 // Command source writes the definitions and Compositions in ../apis from the files beside it, so that
-// VirtualMachine and Instance share one schema and one pipeline.
+// VirtualMachine and Instance share one schema, and all kinds one pipeline.
 package main
 
 import (
@@ -24,7 +24,7 @@ const (
 )
 
 var (
-	outputs = []string{"virtualmachine.yaml", "instance.yaml"}
+	outputs = []string{"virtualmachine.yaml", "instance.yaml", "catalogue.yaml"}
 
 	laterLine = regexp.MustCompile(`\n(.)`)
 )

@@ -163,6 +163,11 @@ spec:
                     description: CloudInit gives the guest a NoCloud disk. A change
                       makes a new disk for the next boot.
                     properties:
+                      configureInterfaces:
+                        description: ConfigureInterfaces generates a network config
+                          for every interface, as is always done on a network with
+                          address pools. It gives way to networkConfig.
+                        type: boolean
                       instanceID:
                         description: InstanceID makes cloud-init run first boot again
                           when it changes. The default is metaData's instance-id,
