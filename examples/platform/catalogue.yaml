@@ -9,6 +9,7 @@ data:
     default:
       providerConfig: default
       pool: machines
+      limits: {cpus: 16, memory: 64Gi, disk: 1Ti}
       networks:
         default: {network: machines}
       images:

@@ -300,6 +300,9 @@ func (s *site) prepareCatalogue(m *manifest) {
 		if location["hostGroup"] != nil {
 			location["hostGroup"] = s.Name(s.group)
 		}
+		if location["allowedNamespaces"] != nil {
+			location["allowedNamespaces"] = []any{s.Namespace}
+		}
 		s.addDependencies(location)
 		if pool := text(location, "seedPool"); pool != "" {
 			s.add(standInPool(pool))

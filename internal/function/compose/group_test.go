@@ -182,7 +182,7 @@ func TestASpreadGroupNeedsAGroup(t *testing.T) {
 }
 
 func TestAMachineWithNoHostIsCorrected(t *testing.T) {
-	for edit, want := range map[string][2]string{"image: fedora": {onRack, "shop"}, "location: far": {"ClusterProviderConfig kvm2", ""}} {
+	for edit, want := range map[string][2]string{"image: fedora": {onRack, "shop"}, "location: far": {"ClusterProviderConfig kvm2", "shop"}} {
 		w := groupWorld(t, retainDisk)
 		w.refuse(KeyMachine, v1alpha1.ReasonUnschedulable, "kvm1 is cordoned")
 		equal(t, "what may not be corrected", w.Status.Image+w.Status.Location, "")

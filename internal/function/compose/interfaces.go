@@ -80,7 +80,8 @@ func (m machine) planInterfaces(offers *catalogue) (interfaces []v1alpha1.Interf
 		}
 		had, exists := m.observed.interfaceNamed(name)
 		switch {
-		case i > 0 && exists:
+		// A Domain that a correction has dropped has no placement, and may be of another location.
+		case i > 0 && exists && m.observed.placementOf(KeyMachine) != nil:
 			joined = attachmentOf(had)
 		case i > 0:
 			var refusal *Condition

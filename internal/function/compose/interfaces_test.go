@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
@@ -63,6 +64,18 @@ func TestAMistakeInTheClaimKeepsOffNeitherAntiSpoofNorTheFirewall(t *testing.T) 
 		equal(t, "the interfaces", sortedJSON(w.domain().Interfaces),
 			`[{"addresses":["10.0.0.9"],"antiSpoof":true,"firewall":{"egress":[]},"hostname":"`+w.Desired.Domain.Name+`","name":"eth0","network":"lan"}]`)
 	}
+}
+
+// Crossplane may still show the Domain that a correction has dropped.
+func TestACorrectedLocationHasItsOwnExtraNetworks(t *testing.T) {
+	w := newWorld(t, "{extraNetworks: [{name: office}]}")
+	w.offer(strings.Replace(testCatalogue, "{bridge: br1}", "{bridge: br1}, office: {bridge: br2}", 1))
+	w.compose()
+	dropped := *w.Observed.Domain
+	dropped.DeletionTimestamp = new(metav1.Now())
+	w.Observed = Observed{Domain: &dropped}
+	w.edit("location: far")
+	equal(t, "the bridge", w.domain().Interfaces[1].Bridge, "br2")
 }
 
 func TestAGuardedInterfaceHasANameThatLibvirtCanReserve(t *testing.T) {

@@ -126,7 +126,7 @@ func (m machine) explainMachine(cause xpv2.Condition) string {
 		return "userDataFrom: " + spec.UserDataFrom.Missing()
 	case isAbout(cause, "cloudInit.userData") && spec.UserDataFrom.IsSet():
 		return "userDataFrom: it is being passed to the machine; if that lasts, " + ask
-	case isAbout(cause, "consoleLog.secretName") && m.claim.IsInstance():
+	case m.claim.IsInstance() && (isAbout(cause, "consoleLog.secretName") || (reason == v1alpha1.ReasonSecretNotWritten && strings.Contains(cause.Message, "console log"))):
 		return "consoleLogSecretName: the Secret is another's, or cannot be written; delete it, or choose another name"
 	case isAbout(cause, "consoleLog"):
 		return "consoleLogSecretName: the log cannot be kept at present; leave the field out, or " + ask

@@ -146,10 +146,14 @@ func TestRebuildReservesALeasedAddress(t *testing.T) {
 	}
 }
 
+// In whatever order edits and the provider's work come, the last disks that the machine was Ready on stay, and no running guest gets others.
 func TestRebuildsAndRestoresLoseNoDisk(t *testing.T) {
-	edits := []string{"{restoreFrom: null}", "{restoreFrom: {backup: nightly}}", "{rebuildToken: '', image: debian}", "{rebuildToken: '2', image: ubuntu}", "{rebuildToken: '3', image: typo}"}
+	edits := []string{
+		"{restoreFrom: null}", "{restoreFrom: {backup: nightly}}", "{restoreFrom: {backup: weekly}}",
+		"{rebuildToken: '', image: debian}", "{rebuildToken: '2', image: ubuntu}", "{rebuildToken: '3', image: typo}",
+	}
 	rapid.Check(t, func(r *rapid.T) {
-		w, lastReady := rebuildingWorld(t, edits[3]), []Key{"root", "data-db"}
+		w, lastReady := rebuildingWorld(t, rapid.SampledFrom(edits).Draw(r, "first edit")), []Key{"root", "data-db"}
 		for range 40 {
 			had, origins := w.Observed.Domain.Spec.ForProvider, map[Key]string{}
 			for key := range w.Desired.Volumes {
@@ -164,8 +168,8 @@ func TestRebuildsAndRestoresLoseNoDisk(t *testing.T) {
 			}
 			running := w.Observed.Domain.Status.AtProvider.State != v1alpha1.DomainStopped
 			w.compose()
-			if now := w.domain().Disks; now[0].VolumeRef.Name != had.Disks[0].VolumeRef.Name && running {
-				r.Fatalf("a guest that runs gets the disks %v", now)
+			if now := w.domain().Disks; now[0].VolumeRef.Name != had.Disks[0].VolumeRef.Name && (running || had.PowerState != v1alpha1.PowerStopped) {
+				r.Fatalf("a guest that may run gets the disks %v", now)
 			}
 			for key, origin := range origins {
 				if w.Desired.Volumes[key] != nil && w.origin(key) != origin {

@@ -1,14 +1,12 @@
 package compose
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"pgregory.net/rapid"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
@@ -88,33 +86,6 @@ func TestRetainReachesTheDiskThatIsReplaced(t *testing.T) {
 	w.compose()
 	equal(t, "the policies", w.Desired.Volumes["data-db"].Spec.ManagementPolicies, retainPolicies)
 	equal(t, "the disks in status", w.Status.DataDisks, []DataDisk{{Name: "db", Size: notMade, ReclaimPolicy: Retain}})
-}
-
-// In whatever order edits and the provider's work come, the last disks that the machine was Ready on stay, and no running guest gets others.
-func TestRestoresLoseNoDisk(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
-		w, lastReady := restoringWorld(t), []Key{"root", "data-db"}
-		for range 40 {
-			had := w.Observed.Domain.Spec.ForProvider
-			running := w.Observed.Domain.Status.AtProvider.State != v1alpha1.DomainStopped
-			if rapid.IntRange(0, 7).Draw(r, "step") == 0 {
-				w.edit(rapid.SampledFrom([]string{"{restoreFrom: null}", "{restoreFrom: {backup: nightly}}", "{restoreFrom: {backup: weekly}}"}).Draw(r, "edit"))
-			} else {
-				w.carryOut(rapid.SampledFrom(w.Observed.keys()).Draw(r, "resource"))
-				running = w.Observed.Domain.Status.AtProvider.State != v1alpha1.DomainStopped
-				w.compose()
-			}
-			if now := w.domain().Disks; now[0].VolumeRef.Name != had.Disks[0].VolumeRef.Name && (running || had.PowerState != v1alpha1.PowerStopped) {
-				r.Fatalf("a guest that may run gets the disks %v", now)
-			}
-			if w.Condition.Reason == xpv2.ReasonAvailable {
-				lastReady = machine{spec: w.Claim.Spec}.wantedDisks()
-			}
-			if slices.ContainsFunc(lastReady, func(key Key) bool { return w.Desired.Volumes[key] == nil }) {
-				r.Fatalf("of %v only %v are left", lastReady, sortedKeys(w.Desired.Volumes))
-			}
-		}
-	})
 }
 
 // worldWithSnapshot has a Ready machine whose snapshot "first" is taken.
