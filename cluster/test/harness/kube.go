@@ -32,6 +32,19 @@ var errOutside = errors.New("this runs inside the lab: use make test, or make la
 
 // Connect returns an administrator's client for Kubernetes' kinds and the provider's.
 func Connect(cluster controlplane.Cluster) (client.WithWatch, error) {
+	return connectAs(cluster, "")
+}
+
+// As is the same Env with a Client that has only a user's rights.
+func (e *Env) As(user string) *Env {
+	e.t.Helper()
+	as, err := *e, error(nil)
+	as.Client, err = connectAs(controlplane.Main(), user)
+	Must(e.t, err)
+	return &as
+}
+
+func connectAs(cluster controlplane.Cluster, user string) (client.WithWatch, error) {
 	if !layout.Inside() {
 		return nil, errOutside
 	}
@@ -40,7 +53,7 @@ func Connect(cluster controlplane.Cluster) (client.WithWatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	config.QPS, config.WarningHandler, config.Impersonate.UserName = -1, rest.NoWarnings{}, user
 	scheme := runtime.NewScheme()
 	if err := errors.Join(clientscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
