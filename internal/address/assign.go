@@ -76,6 +76,12 @@ func FromMAC(subnet netip.Prefix, mac string) netip.Addr {
 	return netip.AddrFrom16(bytes)
 }
 
+// IsFromOtherMAC says whether an address is the one that FromMAC gives for another MAC than this.
+func IsFromOtherMAC(ip netip.Addr, mac string) bool {
+	bytes := ip.As16()
+	return ip.Is6() && bytes[11] == 0xff && bytes[12] == 0xfe && ip != FromMAC(netip.PrefixFrom(ip, 64), mac)
+}
+
 // Single is the range that holds one address.
 func Single(ip netip.Addr) netip.Prefix {
 	return netip.PrefixFrom(ip, ip.BitLen())

@@ -128,6 +128,11 @@ func (p *Plan) checkNetwork(ctx context.Context, name, mac string, running bool)
 	if running && !addressFollows(here.Current().Mode(), there.Current().Mode(), len(reservation.Addresses) > 0) {
 		p.refuseOnce("has network %q in another mode, to which the guest's address would not follow (make the networks alike)", name)
 	}
+	for _, a := range p.Assigned {
+		if a.Pooled && a.MAC == mac && a.Source == "network "+name && !slices.ContainsFunc(there.Pools(), func(pool networkxml.Pool) bool { return pool.CanGive(a.IP) }) {
+			p.refuseOnce("has no address pool for %s on network %q (make the networks alike)", a.IP, name)
+		}
+	}
 	if reservation.MAC != "" {
 		p.checkReservation(ctx, there, reservation)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/beevik/etree"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/drift"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
@@ -34,6 +35,7 @@ type Machine struct {
 	// Kept are the sources of disks that it once had.
 	Kept         []string
 	Reservations []networkxml.Reservation
+	Assigned     []address.Assignment
 	// Filters name its interfaces' filters, and Firewalled is true if one of them has a firewall.
 	Filters    []string
 	Firewalled bool

@@ -54,8 +54,17 @@ func (h *Host) BridgesFilter(ctx context.Context, read SettingReader, level fres
 	return check.filters, nil
 }
 
-// Routing says where libvirt keeps a guest from going through this host. The guest's network is empty if it is on none.
-func (h *Host) Routing(ctx context.Context, network string) (routing filterxml.Routing, err error) {
+// Routing says where libvirt keeps a guest from going through this host. The guest is on the network, or else on the bridge.
+func (h *Host) Routing(ctx context.Context, network, bridge string) (routing filterxml.Routing, err error) {
+	if network != "" {
+		view, err := h.Read(ctx, network, fresh.Routine)
+		if hypervisor.IgnoreNotFound(err) != nil {
+			return routing, err
+		}
+		if view != nil {
+			bridge = view.Current().Bridge()
+		}
+	}
 	names, err := h.conn.NetworkNames(ctx)
 	if err != nil {
 		return routing, err
@@ -73,10 +82,10 @@ func (h *Host) Routing(ctx context.Context, network string) (routing filterxml.R
 		for _, subnet := range view.Live.Subnets {
 			subnets = append(subnets, subnet.Prefix)
 		}
-		switch mode := view.Live.Mode(); {
-		case name == network && mode == v1alpha1.NetworkIsolated:
+		switch mode, own := view.Live.Mode(), view.Live.Bridge() == bridge; {
+		case own && mode == v1alpha1.NetworkIsolated:
 			routing.HostMAC, routing.Within = view.Live.HostMAC(), subnets
-		case name == network:
+		case own:
 		case mode == v1alpha1.NetworkIsolated:
 			routing.Closed = append(routing.Closed, subnets...)
 		case mode == v1alpha1.NetworkNAT:

@@ -137,8 +137,16 @@ func TestFiltersAreChangedLiveAndRepaired(t *testing.T) {
 		e.Run("sh", "-c", "echo 1 >"+setting)
 		e.WaitReady(server)
 	})
+	step("a changed address", func(_ *testing.T, e *harness.Env) {
+		e.Update(server, func() {
+			nic := &server.Spec.ForProvider.Interfaces[0]
+			nic.Addresses, nic.Firewall = addresses(subnet.IP(70)), nil
+		})
+		e.WaitReason(server, v1alpha1.ReasonWaitingForAddress, subnet.IP(70))
+		e.WantReach(peer.Name, map[string]bool{server4 + ":80": true, subnet.IP(60) + ":80": false})
+	})
 	step("removal", func(t *testing.T, e *harness.Env) {
-		change(e, func(nic *v1alpha1.Interface) { nic.AntiSpoof, nic.AllowedAddresses, nic.Firewall = nil, nil, nil })
+		change(e, func(nic *v1alpha1.Interface) { nic.AntiSpoof, nic.AllowedAddresses, nic.Addresses = nil, nil, nil })
 		e.WantReach(peer.Name, map[string]bool{subnet.IP(60) + ":8080": true})
 		want(t, "the boot", e.Page(server4, "boot-id"), boot)
 		want(t, "pending changes", server.Status.AtProvider.PendingChanges, nil)
@@ -175,6 +183,40 @@ func TestAFilterThatCannotBeEnforcedIsRefused(t *testing.T) {
 			t.Errorf("%s was defined", d.Name)
 		}
 	}
+}
+
+func TestAntiSpoofAssignsAddressesThatAreTheMachinesAlone(t *testing.T) {
+	t.Parallel()
+	e := harness.New(t)
+	network, subnet := lan(e, "lan")
+	static := e.Subnet()
+	guarded := func(short, hostname string, ips ...string) *v1alpha1.Domain {
+		d := parked(e, short, network, hostname, ips...)
+		d.Spec.ForProvider.Interfaces[0].AntiSpoof = new(true)
+		return d
+	}
+	spec := &network.Spec.ForProvider
+	spec.Subnets[0].DHCP = &v1alpha1.SubnetDHCP{Hosts: []v1alpha1.DHCPHost{{IP: v1alpha1.IPAddress(subnet.IP(9)), MAC: "52:54:00:00:00:09"}}}
+	spec.Subnets = append(spec.Subnets, v1alpha1.Subnet{CIDR: v1alpha1.CIDR(subnet.CIDRv6())}, v1alpha1.Subnet{CIDR: v1alpha1.CIDR(static.CIDR())}, v1alpha1.Subnet{CIDR: v1alpha1.CIDR(static.CIDRv6())})
+	named, listed, first := guarded("named", "named"), guarded("listed", ""), guarded("first", "", static.IP(5))
+	listed.Spec.ForProvider.Interfaces[0].MAC = "52:54:00:00:00:09"
+	e.Create(network, named, listed, first)
+	e.WaitReady(named, listed, first)
+	want(t, "the address that the network reserves", listed.Status.AtProvider.AssignedAddresses, []string{subnet.IP(9)})
+
+	second := guarded("second", "", static.IP(5))
+	poser := guarded("poser", "", address.FromMAC(netip.MustParsePrefix(static.CIDRv6()), mac(first, 0)).String())
+	e.Create(second, poser)
+	e.WaitReason(second, v1alpha1.ReasonConflict, static.IP(5), first.Name)
+	e.WaitReason(poser, v1alpha1.ReasonInvalid, "another MAC")
+
+	t.Log("A domain that is undefined by hand gets both addresses back.")
+	before := named.Status.AtProvider.AssignedAddresses
+	want(t, "the number of addresses", len(before), 2)
+	e.Virsh("undefine", named.Name)
+	e.Reconcile(2, named)
+	e.WaitReady(named)
+	want(t, "the addresses", named.Status.AtProvider.AssignedAddresses, before)
 }
 
 func TestATenantDoesNotQueueForAnothersAddressOrName(t *testing.T) {

@@ -180,7 +180,7 @@ func (e *external) movable() move.Machine {
 	return move.Machine{
 		Handle: m.handle, Activity: m.activity, Autostart: m.autostart, DefinedXML: m.definedXML, LiveXML: m.liveXML, Group: e.Group.Name,
 		Volumes: e.inputs.resources, Kept: e.state.Kept, Reservations: e.state.Interfaces.Reservations, Vouched: where.HostSelector != nil || where.Host != "",
-		Filters: e.state.Interfaces.Filters, Firewalled: slices.ContainsFunc(e.spec.Interfaces, func(i v1alpha1.Interface) bool { return filterxml.HasRules(i.Firewall) }),
+		Assigned: e.state.Interfaces.Assigned, Filters: e.state.Interfaces.Filters, Firewalled: slices.ContainsFunc(e.spec.Interfaces, func(i v1alpha1.Interface) bool { return filterxml.HasRules(i.Firewall) }),
 	}
 }
 

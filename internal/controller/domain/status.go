@@ -17,6 +17,10 @@ func (e *external) reportMachine() {
 	observed.IP, observed.Interfaces, observed.PendingChanges = status.IP, status.Interfaces, status.PendingChanges
 	observed.Move, observed.AssignedAddresses, observed.Autostart = status.Move, status.AssignedAddresses, new(e.machine.autostart)
 	observed.State, observed.DefaultCPUModel = e.machine.state(), e.state.Hardware.CPUModel
+	// A rebuilt cluster must list these even if the spec cannot be carried out, since the host may go down.
+	if len(observed.AssignedAddresses) == 0 && e.standing == lifecycle.Ours {
+		observed.AssignedAddresses = e.state.Interfaces.Addresses()
+	}
 	*status = *observed
 	e.nameDisks(e.state.Disks)
 }

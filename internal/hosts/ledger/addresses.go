@@ -26,7 +26,9 @@ const addressPromiseAge = time.Minute
 
 type addressPromise struct {
 	uid types.UID
-	ip  netip.Addr
+	// host is the key of its connection, which all configs of one host share.
+	host string
+	ip   netip.Addr
 }
 
 // Addresses are those that other machines have been assigned, on a host and on all hosts that share a group with it.
@@ -58,16 +60,16 @@ func (l *Ledger) Assign(ctx context.Context, d *v1alpha1.Domain, host hosts.Host
 		return netip.Addr{}, fmt.Errorf("list Domains: %w", err)
 	}
 	maps.DeleteFunc(l.addresses, func(_ addressPromise, at time.Time) bool { return time.Since(at) > addressPromiseAge })
-	promised := map[types.UID][]netip.Addr{}
+	promised := map[types.UID][]addressPromise{}
 	for promise := range l.addresses {
-		promised[promise.uid] = append(promised[promise.uid], promise.ip)
+		promised[promise.uid] = append(promised[promise.uid], promise)
 	}
 	for i := range domains.Items {
-		a.addResource(&domains.Items[i], promised)
+		a.addResource(&domains.Items[i], promised[domains.Items[i].UID], host.Conn.Key())
 	}
 	ip, err := choose(a)
 	if ip.IsValid() {
-		l.addresses[addressPromise{d.UID, ip}] = time.Now()
+		l.addresses[addressPromise{d.UID, host.Conn.Key(), ip}] = time.Now()
 	}
 	return ip, err
 }
@@ -129,12 +131,19 @@ func (a *Addresses) addRecords(domains []*inventory.Domain, ownerID string) {
 	}
 }
 
-func (a *Addresses) addResource(d *v1alpha1.Domain, promised map[types.UID][]netip.Addr) {
+func (a *Addresses) addResource(d *v1alpha1.Domain, promised []addressPromise, hostKey string) {
 	holder := client.ObjectKeyFromObject(d)
-	if holder == a.own || !slices.ContainsFunc(slices.Collect(maps.Keys(a.hosts)), func(host string) bool { return hosts.Uses(d, host) }) {
+	near := a.hosts[d.GetHost()] || slices.ContainsFunc(promised, func(p addressPromise) bool { return p.host == hostKey })
+	if ref := d.GetProviderConfigReference(); ref != nil && hosts.GroupOf(d) == "" {
+		near = near || a.hosts[hosts.ConfigName(d.Namespace, *ref)]
+	}
+	if holder == a.own || !near {
 		return
 	}
-	a.hold(holder, slices.Concat(address.Parse(d.Status.AtProvider.AssignedAddresses...), promised[d.UID]))
+	a.hold(holder, address.Parse(d.Status.AtProvider.AssignedAddresses...))
+	for _, promise := range promised {
+		a.Holders[promise.ip] = holder
+	}
 	for _, nic := range d.Spec.ForProvider.Interfaces {
 		for _, ip := range address.Parse(nic.Addresses...) {
 			a.Declared[ip] = true

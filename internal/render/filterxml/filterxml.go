@@ -96,6 +96,12 @@ func (f *Filter) Is(xml string) bool {
 	return slices.EqualFunc(f.rules, root.SelectElements("rule"), func(r rule, stored *etree.Element) bool { return spell(r.element()) == spell(stored) })
 }
 
+// Admits says whether a host's filter names an IPv4 address as one of the guest's own.
+func Admits(xml string, ip netip.Addr) bool {
+	root, err := drift.Parse(xml)
+	return err == nil && root.FindElement("rule[@action='accept']/arp[@arpsrcipaddr='"+ip.String()+"']") != nil
+}
+
 // spell writes an element in one way, whatever the order of its attributes and the form of its addresses.
 func spell(e *etree.Element) string {
 	var parts []string

@@ -67,6 +67,11 @@ func (d *Definition) DHCPPools() (pools []Pool) {
 	return pools
 }
 
+// ReservedTo gives the IPv4 address that DHCP keeps for a MAC, or the zero value.
+func (d *Definition) ReservedTo(mac string) netip.Addr {
+	return d.entries.byKey[Entry{Section: SectionDHCPHost, MAC: mac}].IP
+}
+
 // IsNamed says whether the network's DNS has a record for an address.
 func (d *Definition) IsNamed(ip netip.Addr) bool {
 	_, named := d.entries.byKey[Entry{Section: SectionDNSHost, IP: ip}]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
@@ -32,11 +33,14 @@ type assigner struct {
 func (p *Plan) assign(ctx context.Context, network string, view *networks.View, leases *networks.Leases) error {
 	for i := range p.attachments {
 		a := &p.attachments[i]
-		if a.network != network || !p.s.Allows(xpv2.ManagementActionUpdate) {
+		if a.network != network {
+			continue
+		}
+		if a.pools = view.Pools(); !p.s.Allows(xpv2.ManagementActionUpdate) {
 			continue
 		}
 		as := assigner{Plan: p, a: a, had: ips(p.machine.assignedTo(a.id.MAC, a.source))}
-		a.assigned, a.pools = nil, view.Pools()
+		a.assigned = nil
 		pools := a.pools
 		if view != nil && view.Current().OwnsBridge() {
 			as.dhcp, as.leases, a.pools, pools = view.Current(), leases, nil, view.Current().DHCPPools()
@@ -93,10 +97,13 @@ func (as assigner) chooses(pools []networkxml.Pool) bool {
 
 // claim checks a declared address. Where libvirt serves DHCP, its reservation does that.
 func (as assigner) claim(ctx context.Context, ip netip.Addr, pools []networkxml.Pool) error {
-	if as.dhcp != nil || slices.Contains(as.had, ip) {
+	if as.dhcp != nil && as.dhcp.HandsOut(ip) || slices.Contains(as.had, ip) {
 		return nil
 	}
-	if len(pools) > 0 && !canGive(pools, ip) {
+	if address.IsFromOtherMAC(ip, as.a.id.MAC) {
+		return notready.Invalid("%s: %s is the address that a guest with another MAC gives itself; choose one without ff:fe in the middle", field(as.a.Name, "addresses"), ip)
+	}
+	if as.dhcp == nil && len(pools) > 0 && !canGive(pools, ip) {
 		return notready.Invalid("%s: network %q cannot give %s; choose an address in %s that is not its first, its last or its gateway",
 			field(as.a.Name, "addresses"), as.a.network, ip, pools[0].Prefix)
 	}
@@ -105,7 +112,7 @@ func (as assigner) claim(ctx context.Context, ip netip.Addr, pools []networkxml.
 			return netip.Addr{}, as.refuse(ctx, holder, "%s: %s is assigned to Domain %s", field(as.a.Name, "addresses"), ip, holder).
 				or("choose another address, or delete that machine")
 		}
-		if others.Unknown != nil {
+		if as.dhcp == nil && others.Unknown != nil {
 			return netip.Addr{}, others.Unknown
 		}
 		return ip, nil
@@ -113,7 +120,7 @@ func (as assigner) claim(ctx context.Context, ip netip.Addr, pools []networkxml.
 	return err
 }
 
-// choose keeps the address that the interface has. Else it takes the guest's lease, the one that status has promised, or a free one.
+// choose keeps the address that the interface has. Else it takes the one that DHCP has for the guest, the one that status has promised, or a free one.
 func (as assigner) choose(ctx context.Context, pools []networkxml.Pool) (netip.Addr, error) {
 	usable := func(ip netip.Addr) bool { return canGive(pools, ip) && !as.usedByOwn(ip) && as.freeOnHost(ip) }
 	if i := slices.IndexFunc(as.had, usable); i >= 0 {
@@ -127,8 +134,8 @@ func (as assigner) choose(ctx context.Context, pools []networkxml.Pool) (netip.A
 			_, held := others.Holders[ip]
 			return !held && usable(ip)
 		}
-		if leased := as.leased(); slices.ContainsFunc(leased, usable) {
-			return leased[slices.IndexFunc(leased, usable)], nil
+		if known := as.fromDHCP(); slices.ContainsFunc(known, usable) {
+			return known[slices.IndexFunc(known, usable)], nil
 		}
 		if i := slices.IndexFunc(as.promised, unheld); i >= 0 {
 			return as.promised[i], nil
@@ -181,18 +188,21 @@ func (as assigner) freeOnHost(ip netip.Addr) bool {
 	}
 	mine := address.Interface{MAC: as.a.id.MAC, Declared: as.had}
 	if entry := as.dhcp.ReservedFor(ip); entry.IP.IsValid() {
-		return entry.MAC == as.a.id.MAC || ip.Is6() && slices.Contains(as.had, ip)
+		// An IPv6 reservation has no MAC. Status still has the address of a domain that was undefined by hand.
+		named := entry.Name == string(as.a.Hostname) && strings.EqualFold(entry.DUID, string(as.a.DUID))
+		return entry.MAC == as.a.id.MAC || ip.Is6() && (slices.Contains(as.had, ip) || named && slices.Contains(as.promised, ip))
 	}
 	leases := as.leases.At(ip)
 	return !slices.ContainsFunc(leases, func(lease address.Lease) bool { return !mine.Holds(lease) }) &&
 		(len(leases) > 0 || slices.Contains(as.had, ip) || !as.dhcp.IsNamed(ip))
 }
 
-// leased are the addresses that DHCP has given the guest, the newest first.
-func (as assigner) leased() (found []netip.Addr) {
+// fromDHCP are the addresses that DHCP has for the guest's MAC: the reserved one, and then the leased ones, the newest first.
+func (as assigner) fromDHCP() []netip.Addr {
 	if as.dhcp == nil {
 		return nil
 	}
+	found := []netip.Addr{as.dhcp.ReservedTo(as.a.id.MAC)}
 	leases := slices.Clone(as.leases.HeldBy(address.Interface{MAC: as.a.id.MAC}))
 	slices.SortFunc(leases, func(a, b address.Lease) int { return int(b.Expiry - a.Expiry) })
 	for _, lease := range leases {
@@ -210,6 +220,11 @@ func ips(assignments []address.Assignment) (found []netip.Addr) {
 		found = append(found, assignment.IP)
 	}
 	return found
+}
+
+// Addresses are the assigned ones, as status has them.
+func (s State) Addresses() []string {
+	return address.Texts(ips(s.Assigned))
 }
 
 func (m Machine) assignedTo(mac, source string) []address.Assignment {
@@ -234,7 +249,7 @@ func (p *Plan) assignments() (all []address.Assignment) {
 // gets it, so that it is known to be taken even if the provider is killed and this host then goes down.
 func (p *Plan) publish() error {
 	status := &p.discovery.cr.Status.AtProvider
-	if status.AssignedAddresses = address.Texts(ips(p.State.Assigned)); !p.unpublished {
+	if status.AssignedAddresses = p.State.Addresses(); !p.unpublished {
 		return nil
 	}
 	p.s.WakeAfter(0)

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/utils/ptr"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
@@ -72,18 +74,19 @@ func (p *Plan) planFilter(ctx context.Context, a attachment) error {
 	if err := p.checkCanFilter(ctx, a); err != nil {
 		return err
 	}
-	filter, err := p.renderFilter(ctx, a)
-	if err != nil {
-		return err
-	}
-	stored, err := p.s.Conn.Filter(ctx, filter.Name)
+	stored, err := p.s.Conn.Filter(ctx, filterxml.Name(p.machine.UUID, a.id.MAC))
 	if hypervisor.IsRefused(err) {
 		return notready.Invalid("%s: the host has no network filters (%v); install and start libvirt's nwfilter driver", a.filterField(), err)
 	} else if err != nil {
 		return err
 	}
+	filter, err := p.renderFilter(ctx, a, stored.XML)
+	if err != nil {
+		return err
+	}
 	current := filter.Is(stored.XML)
-	if filterxml.HasRules(a.Firewall) {
+	// The check starts a pool, which a resource that only observes may not do.
+	if filterxml.HasRules(a.Firewall) && p.s.Allows(xpv2.ManagementActionUpdate) {
 		if err := p.checkBridges(ctx, a, !current || p.machine.Starting); err != nil {
 			return err
 		}
@@ -152,17 +155,27 @@ func (p *Plan) view(ctx context.Context, network string) (*networks.View, error)
 }
 
 // renderFilter goes by the network that the running guest is on, which is the spec's only after a restart.
-func (p *Plan) renderFilter(ctx context.Context, a attachment) (filter *filterxml.Filter, err error) {
-	a = p.machine.asRunning(a)
+func (p *Plan) renderFilter(ctx context.Context, a attachment, stored string) (filter *filterxml.Filter, err error) {
+	running := p.machine.asRunning(a)
 	in := filterxml.Input{Name: filterxml.Name(p.machine.UUID, a.id.MAC), MAC: a.id.MAC, AntiSpoof: a.antiSpoof(), Firewall: a.Firewall}
 	if in.AntiSpoof {
-		if in.Own, err = p.ownAddresses(ctx, a); err != nil {
+		if in.Own, err = p.ownAddresses(ctx, a, stored); err == nil && len(in.Own) == 0 {
+			err = notready.Invalid("%s: the provider does not know which addresses the guest gets on %s; declare them in addresses, or use a Network with addressPools or libvirt's DHCP",
+				field(a.Name, "antiSpoof"), a.source)
+		}
+		if err == nil && running.source != a.source {
+			in.Own, err = p.ownAddresses(ctx, running, stored)
+		}
+		if err != nil {
 			return nil, err
+		}
+		if len(in.Own) == 0 {
+			p.filters.lapse = fmt.Sprintf("%s: the running guest is still on %s, where it may use no address; restart it", field(a.Name, "antiSpoof"), running.source)
 		}
 	}
 	if filterxml.HasRules(a.Firewall) {
 		p.s.WakeOn(wake.AnyObject(p.s.Conn.Key(), hypervisor.KindNetwork))
-		if in.Routing, err = p.s.Networks.Routing(ctx, a.network); err != nil {
+		if in.Routing, err = p.s.Networks.Routing(ctx, running.network, strings.TrimPrefix(running.source, "bridge ")); err != nil {
 			return nil, err
 		}
 	}
@@ -172,8 +185,8 @@ func (p *Plan) renderFilter(ctx context.Context, a attachment) (filter *filterxm
 	return filter, nil
 }
 
-// ownAddresses are those that antiSpoof lets the guest use.
-func (p *Plan) ownAddresses(ctx context.Context, a attachment) ([]netip.Prefix, error) {
+// ownAddresses are those that antiSpoof lets the guest use. stored is the filter that it has.
+func (p *Plan) ownAddresses(ctx context.Context, a attachment, stored string) ([]netip.Prefix, error) {
 	allowed, err := filterxml.Prefixes(a.AllowedAddresses)
 	if err != nil {
 		return nil, notready.Invalid("%s: %v", field(a.Name, "allowedAddresses"), err)
@@ -192,15 +205,12 @@ func (p *Plan) ownAddresses(ctx context.Context, a attachment) ([]netip.Prefix, 
 	}
 	if view != nil && p.machine.Live != nil {
 		// A guest whose address was changed keeps the old one until it asks DHCP again. Nobody can reserve it meanwhile.
+		// No other lease counts, since a guest can talk dnsmasq into any.
 		for _, lease := range p.s.Networks.Leases(ctx, view, fresh.Routine).HeldBy(address.Interface{MAC: a.id.MAC}) {
-			if lease.IP.Is4() && !view.Current().ReservedFor(lease.IP).IP.IsValid() && !slices.Contains(own, lease.IP) {
+			if filterxml.Admits(stored, lease.IP) && !view.Current().ReservedFor(lease.IP).IP.IsValid() && !slices.Contains(own, lease.IP) {
 				own = append(own, lease.IP)
 			}
 		}
-	}
-	if len(own)+len(allowed) == 0 {
-		return nil, notready.Invalid("%s: the provider does not know which addresses the guest gets on %s; declare them in addresses, or use a Network with addressPools or libvirt's DHCP",
-			field(a.Name, "antiSpoof"), a.source)
 	}
 	slices.SortFunc(own, netip.Addr.Compare)
 	for _, ip := range own {

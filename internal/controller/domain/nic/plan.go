@@ -69,6 +69,7 @@ func Resolve(ctx context.Context, s *lifecycle.Session, cr *v1alpha1.Domain, m M
 	// A recent view is enough to see that nothing is to be reserved. Anything else is decided on what the host says now.
 	if m.Starting || p.build(ctx, fresh.Routine) != nil || !p.Settled() || !p.State.sameReservations(m.State) {
 		if err := p.build(ctx, fresh.Afresh); err != nil {
+			noteRefused(s, err)
 			return nil, err
 		}
 	}
@@ -157,7 +158,8 @@ func (p *Plan) checkUsable(name string, view *networks.View) error {
 		}
 		defined, _ := nicxml.Find(p.machine.devices(), a.id.MAC)
 		switch {
-		case defined.Network == name && !p.machine.Starting:
+		// Without its network, the seed of a guest with a pool's address would lose that address.
+		case defined.Network == name && !p.machine.Starting && (view != nil || !a.pooled()):
 		case view == nil:
 			return notready.Waiting("%s: there is no network %q on %s; create it", field(a.Name, "network"), name, p.s.Conn.Facts().Hostname)
 		default:

@@ -2,7 +2,11 @@ package nic
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
@@ -12,20 +16,25 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/lifecycle"
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts/ledger"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/networkxml"
 )
 
 // refusal says that an address or a name is another machine's.
 type refusal struct {
-	s     *lifecycle.Session
 	cause string
 	// final is true if that machine is another tenant's. A Domain that waited for it would get it whenever
 	// the other tenant deletes its machine and makes it again.
 	final bool
 }
 
-// refuse takes the holder's Domain, or the zero value if that is not known.
+// finalError is the Conflict of a final refusal.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+// refuse takes the holder's Domain. With the zero value the refusal is not final.
 func (p *Plan) refuse(ctx context.Context, holder client.ObjectKey, format string, args ...any) refusal {
-	r, other := refusal{s: p.s, cause: fmt.Sprintf(format, args...)}, &v1alpha1.Domain{}
+	r, other := refusal{cause: fmt.Sprintf(format, args...)}, &v1alpha1.Domain{}
 	if tenant := p.discovery.cr.Labels[v1alpha1.LabelTenant]; tenant != "" && holder.Name != "" {
 		r.final = p.s.Kube.Get(ctx, holder, other, client.UnsafeDisableDeepCopy) == nil && ledger.TenantOf(other) != tenant
 	}
@@ -37,9 +46,30 @@ func (r refusal) or(remedy string) error {
 	if !r.final {
 		return notready.Conflict("%s; %s", r.cause, remedy)
 	}
-	message := r.cause + "; choose another, since what another tenant has is not asked for again until the spec changes"
-	r.s.SetCondition(xpv2.Condition{Type: v1alpha1.TypeAddressRefused, Status: corev1.ConditionTrue, Reason: v1alpha1.ReasonOtherTenant, Message: message})
-	return notready.Conflict("%s", message)
+	return finalError{notready.Conflict("%s; choose another, since what another tenant has is not asked for again until the spec changes", r.cause)}
+}
+
+// rival gives the holder of an entry or lease if the spec newly asks for its address or name, and else the zero value.
+// What the provider has picked, or the machine has had all along, is never refused for good.
+func (p *Plan) rival(a attachment, holder client.ObjectKey, ip netip.Addr, names string) client.ObjectKey {
+	had := networkxml.Reservation{}
+	for _, r := range on(a.network, p.machine.State.Reservations) {
+		if r.MAC == a.id.MAC {
+			had = r
+		}
+	}
+	named := slices.Contains(strings.Fields(strings.ToLower(names)), strings.ToLower(string(a.Hostname)))
+	if slices.Contains(a.asked(), ip) && !slices.Contains(had.Addresses, ip) || named && had.Hostname != string(a.Hostname) {
+		return holder
+	}
+	return client.ObjectKey{}
+}
+
+// noteRefused puts a final refusal in status.
+func noteRefused(s *lifecycle.Session, err error) {
+	if _, final := errors.AsType[finalError](err); final {
+		s.SetCondition(xpv2.Condition{Type: v1alpha1.TypeAddressRefused, Status: corev1.ConditionTrue, Reason: v1alpha1.ReasonOtherTenant, Message: err.Error()})
+	}
 }
 
 // checkRefused repeats a final refusal for as long as the spec stays the same.

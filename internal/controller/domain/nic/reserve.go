@@ -113,7 +113,7 @@ func (p *Plan) checkReservation(ctx context.Context, a attachment, r networkxml.
 			}
 			p.s.Networks.WatchLeases(p.s.Waiter(), view, ip.String())
 			name, holder := p.whose(ctx, lease.MAC)
-			return p.refuse(ctx, holder, "%s: %s is leased to %s on network %q%s", field(a.Name, "addresses"), ip, name, r.Network, until(lease)).
+			return p.refuse(ctx, p.rival(a, holder, ip, ""), "%s: %s is leased to %s on network %q%s", field(a.Name, "addresses"), ip, name, r.Network, until(lease)).
 				or("choose another address, or wait for that lease to end")
 		}
 	}
@@ -145,7 +145,7 @@ func (p *Plan) explain(ctx context.Context, name string, err error) error {
 		whose, holder = p.whose(ctx, mac)
 		whose = ", for " + whose
 	}
-	return p.refuse(ctx, holder, "interfaces[%s]: its address or name is taken on network %q by %s%s", asker.Name, name, clash.By, whose).
+	return p.refuse(ctx, p.rival(asker, holder, clash.By.IP, clash.By.Name), "interfaces[%s]: its address or name is taken on network %q by %s%s", asker.Name, name, clash.By, whose).
 		or("choose another, or remove that entry or its owner")
 }
 
