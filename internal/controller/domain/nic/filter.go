@@ -207,7 +207,8 @@ func (p *Plan) ownAddresses(ctx context.Context, a attachment, stored string) ([
 		// A guest whose address was changed keeps the old one until it asks DHCP again. Nobody can reserve it meanwhile.
 		// No other lease counts, since a guest can talk dnsmasq into any.
 		for _, lease := range p.s.Networks.Leases(ctx, view, fresh.Routine).HeldBy(address.Interface{MAC: a.id.MAC}) {
-			if filterxml.Admits(stored, lease.IP) && !view.Current().ReservedFor(lease.IP).IP.IsValid() && !slices.Contains(own, lease.IP) {
+			reserved := view.Current().ReservedFor(lease.IP)
+			if filterxml.Admits(stored, lease.IP) && (!reserved.IP.IsValid() || reserved.MAC == a.id.MAC) && !slices.Contains(own, lease.IP) {
 				own = append(own, lease.IP)
 			}
 		}
