@@ -50,6 +50,9 @@ func prepare(ctx context.Context, dir layout.Dir, parts ...string) error {
 			group.Go(func() error {
 				return errors.Join(tools.Kubernetes().Install(ctx, cache, bin), tools.Etcd().Install(ctx, cache, bin), tools.MinIO().Install(ctx, cache, bin))
 			})
+			if part == "tests" {
+				group.Go(func() error { return tools.Prometheus().Install(ctx, cache, bin) })
+			}
 		case "releases":
 			group.Go(func() error { return releases.Prepare(ctx, dir, cache) })
 		case "hosts":

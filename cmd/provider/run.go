@@ -39,6 +39,7 @@ type runCommand struct {
 	LeaderElectionNamespace string         `env:"POD_NAMESPACE" help:"Namespace of the leader's Lease. The default is the pod's own."`
 	Poll                    time.Duration  `default:"1m" help:"How often a settled resource is observed when no event wakes it."`
 	Sync                    time.Duration  `default:"1h" help:"How often the cache of resources is synchronised."`
+	StatsInterval           time.Duration  `default:"30s" help:"How often the statistics of running machines are read, or 0 for never."`
 	MaxReconcileRate        int            `default:"8" help:"How many resources of one kind and config are reconciled at a time."`
 	CallTimeout             time.Duration  `default:"30s" help:"How long a host may take to answer a call."`
 	DenyNetworks            netguard.Guard `default:"${denyNetworks}" help:"What image downloads and the hosts of a namespaced config may not reach: a comma-separated list of CIDRs, loopback, link-local and private; or none."`
@@ -55,6 +56,9 @@ func (c *runCommand) Validate() error {
 	if c.Poll <= 0 || c.Sync <= 0 || c.CallTimeout <= 0 || c.MaxReconcileRate <= 0 {
 		return errors.New("--poll, --sync, --call-timeout and --max-reconcile-rate must be above zero")
 	}
+	if c.StatsInterval != 0 && c.StatsInterval < time.Second {
+		return errors.New("--stats-interval must be at least 1s, or 0 for no statistics")
+	}
 	return nil
 }
 
@@ -69,6 +73,9 @@ func (c *runCommand) Run(ctx context.Context) error {
 	}
 
 	options := lifecycle.Options{Poll: c.Poll, PerHost: c.MaxReconcileRate, CallTimeout: c.CallTimeout, DenyNetworks: c.DenyNetworks, ImageDir: c.ImageDir}
+	if c.MetricsBindAddress != "0" {
+		options.StatsInterval = c.StatsInterval
+	}
 	if c.EnableChangelogs {
 		sidecar, err := changelog.NewClient(c.ChangelogsSocketPath, log)
 		if err != nil {

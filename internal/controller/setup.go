@@ -22,6 +22,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/pool"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/snapshot"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/snapshotschedule"
+	"github.com/providerlibvirt/provider-libvirt/internal/controller/stats"
 	"github.com/providerlibvirt/provider-libvirt/internal/controller/volume"
 )
 
@@ -44,7 +45,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 		return err
 	}
 
-	failures := make(chan error, 2*len(managedKinds)+4)
+	failures := make(chan error, 2*len(managedKinds)+5)
 	installed := &gate.Gate[schema.GroupVersionKind]{}
 	whenInstalled := func(setup setupFunc, kinds ...schema.GroupVersionKind) {
 		kinds = append(kinds, configKinds...)
@@ -63,6 +64,7 @@ func Setup(mgr ctrl.Manager, options lifecycle.Options) error {
 	whenInstalled(config.SetupGroups, v1alpha1.HostGroupGroupVersionKind)
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return claims.Setup(mgr) }, v1alpha1.DomainGroupVersionKind, v1alpha1.VolumeGroupVersionKind)
 	whenInstalled(func(mgr ctrl.Manager, _ *lifecycle.Runtime) error { return snapshotschedule.Setup(mgr) }, v1alpha1.SnapshotScheduleGroupVersionKind, v1alpha1.SnapshotGroupVersionKind)
+	whenInstalled(stats.Setup, v1alpha1.DomainGroupVersionKind)
 	for kind, setup := range managedKinds {
 		whenInstalled(setup, kind)
 		whenInstalled(config.Follow(kind), kind)

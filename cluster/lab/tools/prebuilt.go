@@ -97,6 +97,19 @@ func MinIO() Prebuilt {
 	}
 }
 
+// Prometheus runs the queries of the dashboard and the alerts. Debian's package is only unpacked, since installing it would start a server.
+func Prometheus() Prebuilt {
+	return Prebuilt{
+		entry:    "prometheus-2",
+		programs: []string{"prometheus"},
+		conda:    []string{"prometheus>=2.34,<3"},
+		fromMakers: func(ctx context.Context, bin string) error {
+			dir := filepath.Dir(bin)
+			return errors.Join(Unpack(ctx, dir, dir, "prometheus"), os.Rename(filepath.Join(dir, "usr/bin/prometheus"), filepath.Join(bin, "prometheus")))
+		},
+	}
+}
+
 func goInstall(program string) func(ctx context.Context, bin string) error {
 	return func(ctx context.Context, bin string) error {
 		cmd := goBuilder(ctx, "install", program)

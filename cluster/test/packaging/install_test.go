@@ -148,8 +148,8 @@ func wantFlagsDocumented(t *testing.T, c *install.Cluster, provider install.Pod)
 func wantDocumentedMetrics(t *testing.T, c *install.Cluster, provider install.Pod) {
 	t.Helper()
 	names := matches(`((?:provider_libvirt|crossplane)_\w+?)(?:_bucket)?\b`, read(t, "docs/operations.md")+read(t, "examples/operations/alerts.rules.yml"))
-	// These appear only with the first call that fails, a HostGroup, a move or a SnapshotSchedule.
-	names = slices.DeleteFunc(names, regexp.MustCompile(`^provider_libvirt_(call_errors_total|group_|tenant_|backup_|move)`).MatchString)
+	// These appear only with the first call that fails, a HostGroup, a running machine, a move or a SnapshotSchedule.
+	names = slices.DeleteFunc(names, regexp.MustCompile(`^provider_libvirt_(call_errors_total|group_|tenant_|backup_|machine_|move)`).MatchString)
 	harness.Eventually(t, func() error {
 		return harness.Contains(c.Fetch(provider.MetricsURL), names...)
 	})

@@ -63,6 +63,9 @@ func (e *external) changeConsoleLog(ctx context.Context) error {
 		return nil
 	case next == "":
 		return e.removeConsoleLog(ctx)
+	case e.machine == nil && e.cr.Status.AtProvider.UUID != "":
+		// It was undefined by hand, and the log is its own.
+		return nil
 	case e.machine == nil:
 		// A domain of another name may have this UUID, and so this log. libvirt then refuses the definition.
 		if _, err := e.Conn.DomainByUUID(ctx, e.uuid()); !hypervisor.IsNotFound(err) {

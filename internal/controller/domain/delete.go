@@ -52,6 +52,8 @@ func (e *external) Delete(ctx context.Context) error {
 	switch m := e.machine; {
 	case m == nil:
 		return e.removeRemains(ctx)
+	case m.frozen:
+		return e.takeStep(ctx)
 	case m.transient:
 		// It would vanish as it stops, and with it the record of what is left to release.
 		_, err := e.Conn.DefineDomain(ctx, m.definedXML)

@@ -59,7 +59,7 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return lifecycle.Observation{Exists: true}, err
 	}
 	if err := e.identify(ctx); err != nil {
-		return lifecycle.Observation{}, err
+		return e.observeUnread(ctx, err)
 	}
 	if e.Deleting() {
 		return e.observeDeletion(ctx)

@@ -28,6 +28,8 @@ type machine struct {
 	// transient is true for a running domain that was undefined.
 	transient bool
 	autostart bool
+	// frozen is true if its QEMU does not answer. Its XML has then not been read.
+	frozen bool
 	// liveXML is empty while the domain is off.
 	definedXML, liveXML string
 	*summary
@@ -68,6 +70,9 @@ func (e *external) findMachine(ctx context.Context) (*machine, error) {
 func (e *external) readMachine(ctx context.Context, lookUp func(context.Context, string) (hypervisor.Domain, error), key string) (*machine, error) {
 	handle, err := lookUp(ctx, key)
 	m := &machine{handle: handle}
+	if err == nil {
+		err = e.checkAnswers(ctx, handle)
+	}
 	if err == nil {
 		err = m.read(ctx, e.Conn)
 	}

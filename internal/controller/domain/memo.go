@@ -44,6 +44,8 @@ type memo struct {
 	released bool
 	// logRemoved is true once a deletion has removed the console log.
 	logRemoved bool
+	// frozenStopSince is when a guest whose QEMU does not answer was first to stop.
+	frozenStopSince time.Time
 	// pressedAt is when the power button was last pressed.
 	pressedAt time.Time
 	usedAt    time.Time

@@ -23,6 +23,8 @@ import (
 type Options struct {
 	// Poll is how often a settled resource is observed when nothing wakes it.
 	Poll time.Duration
+	// StatsInterval is how often the statistics of running machines are read. Zero means never.
+	StatsInterval time.Duration
 	// PerHost is how many resources of one kind and config are reconciled at a time.
 	PerHost      int
 	CallTimeout  time.Duration
