@@ -88,6 +88,24 @@ func wantProtected(m *machine) {
 	}
 }
 
+func TestAProtectedInstanceOutlastsTheDeletionOfItsNamespace(t *testing.T) {
+	t.Parallel()
+	p := newPlatform(t)
+	team := p.team()
+	m := p.ask(instance, team, "db", "{powerState: Stopped, deletionProtection: true}")
+	m.waitReady("Stopped")
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: team.Namespace}}
+	p.Delete(namespace)
+	p.WaitFor(namespace, "to be held up", func() bool { return strings.Contains(fmt.Sprint(namespace.Status.Conditions), "deletionProtection") })
+	for _, part := range []client.Object{m.domain(), m.volume("root")} {
+		equal(t, "the deletion of "+part.GetName(), part.GetDeletionTimestamp(), nil)
+	}
+
+	m.edit("{deletionProtection: false}")
+	m.remove()
+	p.wantOnHost(contents{})
+}
+
 // This test is not parallel, since it takes away the policy of all claims.
 func TestProtectionThatIsNotInEffectIsReported(t *testing.T) {
 	p := newPlatform(t)

@@ -75,6 +75,23 @@ func TestRebuildCanBeTakenBackWithoutTheCatalogue(t *testing.T) {
 	equal(t, "the base and the image", []string{w.origin(keyRoot), w.Status.Image}, []string{"debian.qcow2", "debian"})
 }
 
+func TestRebuildThatIsHalfTakenBackNamesTheImageThatTheDiskHas(t *testing.T) {
+	for _, dropped := range []string{"", `"imageName":"debian","locationName":"default",`} {
+		w := readyWorld(t, "{}")
+		// An earlier release stored neither name.
+		for _, key := range w.Observed.keys() {
+			annotations := w.Observed.state(key).Annotations
+			annotations[AnnotationPlacement] = strings.Replace(annotations[AnnotationPlacement], dropped, "", 1)
+		}
+		w.offer(withUbuntu)
+		w.edit("{rebuildToken: '2', image: ubuntu}")
+		w.edit("rebuildToken: ''")
+		w.settle()
+		w.wantCondition(v1alpha1.ReasonInvalid, `set image back to "debian"`)
+		equal(t, "the image in status", w.Status.Image, "debian")
+	}
+}
+
 func TestRebuildFromAWrongImageChangesNothingAndCanBeCorrected(t *testing.T) {
 	for image, want := range map[string]Condition{
 		"ubunt":  {ReasonUnknownImage, "choose one of [debian fedora ubuntu]"},

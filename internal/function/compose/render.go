@@ -17,7 +17,10 @@ func (m machine) render() Desired {
 		}
 		p := *m.placement
 		if own := m.observed.placementOf(key); own != nil && m.isOfAnotherRebuild(key) {
-			p.image = own.image
+			// The placement of an earlier release lacks the image's name. Status still has it when a rebuild begins.
+			if p.image = own.image; p.ImageName == "" && m.imageOfToken() == nil {
+				p.ImageName = m.claim.Status.Image
+			}
 		}
 		volume.seal(v1alpha1.VolumeGroupVersionKind.Kind, m.nameOf(key), p, m.claim)
 		m.bringToMachine(key, volume)
