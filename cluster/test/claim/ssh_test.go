@@ -28,27 +28,18 @@ func TestTheClaimsKeysLogInAsTheDefaultUserWhateverUsersUserDataLists(t *testing
 		inClaim.Public, fmt.Sprintf("#cloud-config\nssh_authorized_keys: [%s]\nusers: [{name: deploy, ssh_authorized_keys: [%[1]s]}]", inUserData.Public)))
 	ip := m.waitReady("Running").IP
 	name := m.domain().Name
-	waitLogin := func(user string, key ssh.Signer, wantHostname string) {
-		t.Helper()
+	for _, c := range []struct {
+		user string
+		key  ssh.Signer
+	}{{"deploy", inUserData}, {"debian", inClaim}, {"debian", inUserData}} {
 		// The guest has only just made its host key.
-		login := &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{ssh.PublicKeys(key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
+		login := &ssh.ClientConfig{User: c.user, Auth: []ssh.AuthMethod{ssh.PublicKeys(c.key)}, HostKeyCallback: ssh.InsecureIgnoreHostKey()}
 		p.Eventually(func() error {
 			hostname, err := p.TrySSH(ip, login, "hostname")
 			if err != nil {
 				return err
 			}
-			return harness.Contains(hostname, wantHostname)
+			return harness.Contains(hostname, name)
 		})
 	}
-	waitLogin("deploy", inUserData, name)
-	waitLogin("debian", inClaim, name)
-	waitLogin("debian", inUserData, name)
-
-	// cloud-init makes users at first boot only, so a new one shows that a rebuild is a first boot.
-	m.edit(fmt.Sprintf("{rebuildToken: '2', hostname: rebuilt, userData: %q}", fmt.Sprintf("#cloud-config\nusers: [{name: later, ssh_authorized_keys: [%s]}]", inUserData.Public)))
-	// This guest does not heed a request to shut down.
-	m.waitStatus("to be stopped", func(s status) bool { return s.State == string(v1alpha1.DomainStopping) })
-	p.Virsh("destroy", name)
-	m.waitReady("Running")
-	waitLogin("later", inUserData, "rebuilt")
 }

@@ -51,6 +51,7 @@ var kindsWithoutHost = map[string]string{
 	"ClusterRole":                     "it only grants rights",
 	"Snapshot":                        "it needs a machine with data, and often a store; the snapshot tests take and export snapshots",
 	"SnapshotSchedule":                "the same",
+	"Catalogue":                       "it only shows the catalogue; the claim tests read one with a team's role",
 	"Namespace":                       "each sample is applied in a namespace of its own",
 }
 
