@@ -59,9 +59,10 @@ func TestTwoTeamsShareAHostAndANetwork(t *testing.T) {
 	})
 	p.WaitReady(p.network)
 	teamA, teamB, base := p.member(), p.member(), p.SharedBase()
+	p.Virsh("vol-create-as", base.Pool, "blank", "8M", "--format=qcow2")
 	p.offer(fmt.Sprintf(`default: {providerConfig: %s, pool: %s,
 		networks: {default: {network: %s, antiSpoof: true}, vault: {network: %[3]s, allowedNamespaces: [%s]}},
-		images: {tiny: {pool: %s, volume: %s}, licensed: {pool: %[5]s, volume: %[6]s, allowedNamespaces: [%[4]s]}}}`,
+		images: {tiny: {pool: %s, volume: %s}, blank: {pool: %[5]s, volume: blank}, licensed: {pool: %[5]s, volume: %[6]s, allowedNamespaces: [%[4]s]}}}`,
 		p.Config, p.SharedPool(), p.network.Name, teamB.Namespace, base.Pool, base.Name))
 	const userDataFrom = "userDataFrom: {secretKeyRef: {name: db-init, key: user-data}}"
 	script := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: teamB.Namespace, Name: "db-init"}, StringData: map[string]string{
@@ -94,7 +95,7 @@ func TestTwoTeamsShareAHostAndANetwork(t *testing.T) {
 			fields string
 			refusal
 		}{
-			"image":   {"image: licensed", refusal{"UnknownImage", "choose one of [tiny]"}},
+			"image":   {"image: licensed", refusal{"UnknownImage", "choose one of [blank tiny]"}},
 			"network": {"network: vault", refusal{"UnknownNetwork", "choose one of [default]"}},
 			"secret":  {userDataFrom, refusal{v1alpha1.ReasonWaitingForDependency, `no Secret "db-init"`}},
 			"db":      {"restoreFrom: {snapshot: nightly}", refusal{v1alpha1.ReasonWaitingForDependency, `no snapshot "nightly"`}},
@@ -117,10 +118,10 @@ func TestTwoTeamsShareAHostAndANetwork(t *testing.T) {
 
 	t.Run("A finds out why its guest does not boot", func(t *testing.T) {
 		team := teamA.For(t)
-		p.in(t).ask(virtualMachine, team, "small", "{memory: 64Mi, consoleLogSecretName: small-console}").waitReason(v1alpha1.ReasonWaitingForAddress)
+		p.in(t).ask(virtualMachine, team, "new", "{image: blank, consoleLogSecretName: new-console}").waitReason(v1alpha1.ReasonWaitingForAddress)
 		p.For(t).Eventually(func() error {
-			secret, _ := team.TrySecret("small-console")
-			return harness.Contains(secret["log"], "Not enough memory")
+			secret, _ := team.TrySecret("new-console")
+			return harness.Contains(secret["log"], "not a bootable disk")
 		})
 	})
 }

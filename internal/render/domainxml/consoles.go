@@ -65,6 +65,10 @@ func (r *renderer) consoleLog() error {
 		}
 	}
 	serials[first].Log = &libvirtxml.DomainChardevLog{File: r.ConsoleLog, Append: "on"}
+	// A BIOS and its boot loader print only on the screen unless they are told otherwise. EFI prints on both.
+	if platforms[r.Hardware.Arch].x86 && r.Hardware.Firmware == v1alpha1.FirmwareBIOS {
+		r.domain.OS.BIOS = &libvirtxml.DomainBIOS{UseSerial: "yes"}
+	}
 	return nil
 }
 

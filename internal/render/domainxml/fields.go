@@ -136,7 +136,7 @@ var Fields = []Field{
 	field("graphics.passwordSecretRef", Live, "devices/graphics[vnc]/@passwd", "devices/graphics[spice]/@passwd"),
 	field("graphics", NextBoot, "devices/graphics", "devices/input", "devices/audio"),
 	field("video", NextBoot, "devices/video"),
-	field(fieldConsoleLog, NextBoot),
+	field(fieldConsoleLog, NextBoot, "os/bios"),
 	field("consoles", NextBoot, "devices/serial", "devices/console"),
 	field("filesystems", NextBoot, "devices/filesystem", "memoryBacking/access", "memoryBacking/source"),
 	field("hostDevices", NextBoot, "devices/hostdev"),
