@@ -21,12 +21,12 @@ type Stats struct {
 	Disks, Interfaces map[string]Figures
 }
 
-// DomainStats reads a running domain's statistics. Those of memory and disks need askQEMU, and are left out while the domain is in a job.
-// With askQEMU the call never returns from a frozen QEMU, so it belongs on a dedicated connection.
+// DomainStats reads a running domain's statistics. All but those of interfaces need askQEMU: even for CPU time, libvirt asks QEMU something.
+// That never returns from a frozen QEMU, so it belongs on a dedicated connection. While another question is open, libvirt asks none, and leaves out what only QEMU knows.
 func (c *Conn) DomainStats(ctx context.Context, d ListedDomain, askQEMU bool) (Stats, error) {
-	groups := libvirt.DomainStatsCPUTotal | libvirt.DomainStatsInterface
+	groups := libvirt.DomainStatsInterface
 	if askQEMU {
-		groups |= libvirt.DomainStatsBalloon | libvirt.DomainStatsBlock
+		groups |= libvirt.DomainStatsCPUTotal | libvirt.DomainStatsBalloon | libvirt.DomainStatsBlock
 	}
 	// For a domain that has just stopped, libvirt would open the disks.
 	const flags = libvirt.ConnectGetAllDomainsStatsActive | libvirt.ConnectGetAllDomainsStatsNowait
@@ -64,17 +64,20 @@ func statsOf(parameters []libvirt.TypedParam) Stats {
 	return s
 }
 
-// IsFrozen says whether a running domain's QEMU has left a question unanswered for FrozenAfter. It never waits itself.
+// Unanswered says for how long a running domain's QEMU has left a question open, if it has. It never waits itself.
 // Until that is answered, calls that change the domain wait, and since libvirt 11.0 so does reading its XML.
-func (c *Conn) IsFrozen(ctx context.Context, d ListedDomain) (bool, error) {
-	frozen, err := read(ctx, c, "DomainGetControlInfo", func(l *libvirt.Libvirt) (bool, error) {
+func (c *Conn) Unanswered(ctx context.Context, d ListedDomain) (time.Duration, error) {
+	open, err := read(ctx, c, "DomainGetControlInfo", func(l *libvirt.Libvirt) (time.Duration, error) {
 		state, _, milliseconds, err := l.DomainGetControlInfo(d.handle, 0)
-		return state == uint32(libvirt.DomainControlOccupied) && milliseconds >= uint64(FrozenAfter.Milliseconds()), err
+		if state != uint32(libvirt.DomainControlOccupied) {
+			return 0, err
+		}
+		return time.Duration(milliseconds) * time.Millisecond, err
 	})
 	if IsWrongState(err) {
-		return false, nil
+		return 0, nil
 	}
-	return frozen, err
+	return open, err
 }
 
 // DomainMetadata reads an element of a domain's definition, even while its QEMU is frozen. It is empty if there is none, or no definition.

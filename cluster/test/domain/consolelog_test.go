@@ -3,9 +3,8 @@
 package domain_test
 
 import (
-	"fmt"
+	"errors"
 	"path"
-	"strings"
 	"testing"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -141,10 +140,8 @@ func TestWhatAGuestPrintsIsNeverTakenForAnImage(t *testing.T) {
 	t.Log("After a reboot libvirt does read the header, and that has no effect.")
 	e.Reboot(false)
 	e.Eventually(func() error {
-		if xml, err := e.TryVirsh("vol-dumpxml", file); !strings.Contains(xml, base.Name) {
-			return fmt.Errorf("libvirt shows the log as %s (%v)", xml, err)
-		}
-		return nil
+		xml, err := e.TryVirsh("vol-dumpxml", file)
+		return errors.Join(err, harness.Contains(xml, base.Name))
 	})
 	e.Eventually(func() error { return harness.Contains(e.Virsh("domstate", vm.Name), "running") })
 	e.PrintOnConsole(vm.Name, "after the reboot")

@@ -5,6 +5,7 @@ package domain_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -58,7 +59,7 @@ func (p prometheus) waitFor(query string) {
 	harness.Eventually(p.t, func() error {
 		result, _, _, err := p.Query(p.t.Context(), query, time.Time{})
 		if vector, _ := result.(model.Vector); len(vector) == 0 {
-			return fmt.Errorf("%s has no result (%v)", query, err)
+			return errors.Join(fmt.Errorf("%s has no result", query), err)
 		}
 		return nil
 	})

@@ -33,7 +33,7 @@ func TestMachinesHaveMetricsAlthoughOneIsFrozen(t *testing.T) {
 	e.Run("kill", "-STOP", e.Run("cat", "/run/libvirt/qemu/"+frozen.Name+".pid"))
 	e.Create(web)
 
-	p.waitFor(`ALERTS{alertname="LibvirtMachineNotAnswering", domain="` + frozen.Name + `"} unless on (domain) ` + of(frozen, "memory_bytes", ""))
+	p.waitFor(`ALERTS{alertname="LibvirtMachineNotAnswering", domain="` + frozen.Name + `"} unless on (domain) ` + of(frozen, "memory_resident_bytes", ""))
 	p.waitFor(of(web, "memory_bytes", `claim="shop", tenant="team-a"`) + " == 192 * 2^20")
 	p.waitFor(of(web, "disk_bytes_total", `disk="root", target="vda", direction="read"`) + " > 0")
 	p.waitFor(of(web, "network_bytes_total", `interface="front"`))

@@ -27,9 +27,9 @@ func (frozenError) Error() string {
 }
 
 func (e *external) checkAnswers(ctx context.Context, handle hypervisor.Domain) (err error) {
-	var frozen bool
+	var open time.Duration
 	if handle.Active() {
-		if frozen, err = e.Conn.IsFrozen(ctx, handle.Listed()); frozen {
+		if open, err = e.Conn.Unanswered(ctx, handle.Listed()); open >= hypervisor.FrozenAfter {
 			return frozenError{handle}
 		}
 	}

@@ -100,17 +100,18 @@ func (r *reader) connect(ctx context.Context, next round) (host hosts.Host, err 
 
 // read samples one machine. Of a frozen one it gets what the host knows without QEMU.
 func (r *reader) read(ctx context.Context, d hypervisor.ListedDomain, mayAskQEMU bool) (s sample, err error) {
-	s = sample{at: time.Now(), host: r.shared.Key(), macs: r.sampleOf(machine{r.config, d.UUID}).macs}
-	if s.frozen, err = ask(ctx, r, func(ctx context.Context) (bool, error) { return r.conn.IsFrozen(ctx, d) }); err != nil {
+	open, err := ask(ctx, r, func(ctx context.Context) (time.Duration, error) { return r.conn.Unanswered(ctx, d) })
+	if err != nil {
 		return s, err
 	}
-	stats := func(askQEMU bool) (hypervisor.Stats, error) {
-		return ask(ctx, r, func(ctx context.Context) (hypervisor.Stats, error) { return r.conn.DomainStats(ctx, d, askQEMU) })
-	}
+	last := r.sampleOf(machine{r.config, d.UUID})
+	// libvirt's count begins later than the reader's, so a question that has just been given up may look younger than FrozenAfter.
+	s = sample{at: time.Now(), host: r.shared.Key(), macs: last.macs, frozen: open >= hypervisor.FrozenAfter || last.frozen && open > 0}
+	stats := func(ctx context.Context) (hypervisor.Stats, error) { return r.conn.DomainStats(ctx, d, mayAskQEMU) }
 	s.answered = mayAskQEMU && !s.frozen
-	if s.Stats, err = stats(s.answered); s.answered && errors.Is(err, context.DeadlineExceeded) {
-		s.answered, s.frozen = false, true
-		s.Stats, err = stats(false)
+	if s.Stats, err = ask(ctx, r, stats); s.answered && errors.Is(err, context.DeadlineExceeded) {
+		s.at, s.answered, s.frozen = time.Now(), false, true
+		s.Stats, err = ask(ctx, r, stats)
 	}
 	for device := range s.Interfaces {
 		if s.macs[device] == "" && s.answered {
