@@ -126,9 +126,9 @@ func TestADomainCannotPassForAnotherNamespacesClaim(t *testing.T) {
 	team.Create(secretIn(team, "init", map[string]string{"user-data": "#cloud-config\n"}))
 	m := p.ask(virtualMachine, team, "web", "{powerState: Stopped, userDataFrom: {secretKeyRef: {name: init, key: user-data}}}")
 	m.waitReady("Stopped")
-	real, copied := m.domain(), other.Domain("copied")
-	copied.Name, copied.OwnerReferences = real.Name, real.OwnerReferences
-	copied.Annotations = map[string]string{"crossplane.io/paused": "true", "compute.libvirt.crossplane.io/tasks": real.Annotations["compute.libvirt.crossplane.io/tasks"]}
+	genuine, copied := m.domain(), other.Domain("copied")
+	copied.Name, copied.OwnerReferences = genuine.Name, genuine.OwnerReferences
+	copied.Annotations = map[string]string{"crossplane.io/paused": "true", "compute.libvirt.crossplane.io/tasks": genuine.Annotations["compute.libvirt.crossplane.io/tasks"]}
 	other.Create(copied)
 
 	// The provider sees Domains in order, so it has had the copy once it has acted on this edit.
