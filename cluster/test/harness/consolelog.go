@@ -33,5 +33,11 @@ func (h *Host) PrintOnConsole(domain, line string) {
 	for _, char := range []byte(line + "\n") {
 		commands = append(commands, fmt.Sprintf("qemu-monitor-command --hmp %s 'o /b 0x3f8 %d'", domain, char))
 	}
-	h.Virsh(strings.Join(commands, "; "))
+	// The firmware may print at the same time, and tear the line.
+	file := h.DomainXML(domain).Devices.Serials[0].Log.File
+	Eventually(h.t, func() error {
+		h.Virsh(strings.Join(commands, "; "))
+		_, err := h.TryRun("grep", "-aqF", line, file)
+		return err
+	})
 }
