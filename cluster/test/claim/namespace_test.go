@@ -25,10 +25,11 @@ func secretIn(e *harness.Env, name string, values map[string]string) *corev1.Sec
 // waitOutput waits until kubectl prints want.
 func waitOutput(e *harness.Env, want string, args ...string) {
 	e.Eventually(func() error {
-		if got, err := e.TryKubectl("", args...); err != nil || got != want {
-			return fmt.Errorf("kubectl %s printed %q, want %q (%w)", args, got, want, err)
+		got, err := e.TryKubectl("", args...)
+		if err == nil && got != want {
+			return fmt.Errorf("kubectl %s printed %q, want %q", args, got, want)
 		}
-		return nil
+		return err
 	})
 }
 

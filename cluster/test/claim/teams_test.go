@@ -58,9 +58,9 @@ func TestATeamSeesAndGetsOnlyWhatTheCatalogueAllowsIt(t *testing.T) {
 	}
 
 	// Ready waits for an edit of the firewall, as for any other.
-	resume := m.pause(domain)
+	resume := m.pause(m.composite())
 	m.edit(`{firewall: {ingress: [{protocol: tcp, ports: ["22"]}]}}`)
-	team.WantError(m.tryWait("0"), "condition not met")
+	equal(t, "whether kubectl wait returns before the edit is composed", m.tryWait("2s") == nil, false)
 	resume()
 
 	offer("antiSpoof: true")
