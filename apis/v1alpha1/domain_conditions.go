@@ -23,3 +23,6 @@ const (
 // AnnotationStartHere lets a Domain that has left its host be defined and started there again.
 // Its value is the one that the Ready condition gives, so it acts once.
 const AnnotationStartHere = Group + "/start-here"
+
+// AnnotationClaim is the name of the claim that a Domain belongs to. Its metrics carry that.
+const AnnotationClaim = Group + "/claim"

@@ -42,7 +42,8 @@ func (h *Host) Remove(ctx context.Context, log Log) error {
 
 // Fetch makes the log of a machine that is about to arrive, and begins it with the end of its log on another host.
 func (h *Host) Fetch(ctx context.Context, log Log, from *Host) error {
-	if err := h.Clear(ctx, log); err != nil {
+	// What libvirt refuses to clear is of an earlier stay of the same machine.
+	if err := h.Clear(ctx, log); err != nil && !hypervisor.IsRefused(err) {
 		return err
 	}
 	if err := h.Ensure(ctx, log); err != nil {

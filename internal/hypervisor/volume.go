@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/digitalocean/go-libvirt"
 	"libvirt.org/go/libvirtxml"
@@ -50,11 +51,19 @@ func (c *Conn) Volume(ctx context.Context, id VolumeID) (*libvirtxml.StorageVolu
 	}
 	return c.volumes.Of(id, text, func(text string) (*libvirtxml.StorageVolume, error) {
 		volume := &libvirtxml.StorageVolume{}
-		if err := volume.Unmarshal(strings.ToValidUTF8(text, Replacement)); err != nil {
+		if err := volume.Unmarshal(strings.Map(xmlCharacter, text)); err != nil {
 			return nil, fmt.Errorf("read the XML of volume %s: %w", id, err)
 		}
 		return volume, nil
 	})
+}
+
+// xmlCharacter replaces what XML forbids. libvirt lets some of it through from the name of a base, which a guest can write.
+func xmlCharacter(r rune) rune {
+	if r < ' ' && !strings.ContainsRune("\t\n\r", r) || r == 0xfffe || r == 0xffff {
+		return utf8.RuneError
+	}
+	return r
 }
 
 // VolumeAt finds the volume that has a path.

@@ -45,7 +45,7 @@ func (l *Load) Plan(ctx context.Context, to Site, live bool) (*Plan, error) {
 	p.record.ConsoleLog = cmp.Or(consolelog.Of(l.live), consolelog.Of(l.defined))
 	// What a host that has the machine's name or pools wrong says of the rest is only noise.
 	for _, checks := range [][]func(context.Context) error{
-		{p.checkName, p.checkPools, p.checkPlatform, p.checkInterfaces, p.checkFilters},
+		{p.checkName, p.checkPools, p.checkPlatform, p.checkInterfaces, p.checkFilters, p.checkConsoleLog},
 		{p.checkVolumes, p.checkFiles, p.checkState, p.checkRoom},
 	} {
 		for _, check := range checks {

@@ -137,7 +137,7 @@ func TestWhatAGuestPrintsIsNeverTakenForAnImage(t *testing.T) {
 	}
 	lacks(t, "libvirt's view of the log", e.Virsh("vol-dumpxml", file), "qcow2", base.Name)
 
-	t.Log("After a reboot libvirt does read the header, and that has no effect.")
+	t.Log("After a reboot libvirt does read the header. The provider takes no notice of it.")
 	e.Reboot(false)
 	e.Eventually(func() error {
 		xml, err := e.TryVirsh("vol-dumpxml", file)
@@ -147,6 +147,13 @@ func TestWhatAGuestPrintsIsNeverTakenForAnImage(t *testing.T) {
 	e.PrintOnConsole(vm.Name, "after the reboot")
 	e.WaitConsoleLog(vm, "after the rotation", "after the reboot")
 	e.Remove(base)
+
+	t.Log("Nor does a header that libvirt cannot put into XML.")
+	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerStopped })
+	rotate("/\x1b", "after the escape")
+	e.Virsh("pool-refresh", "provider-libvirt-console-"+vm.Status.AtProvider.UUID)
+	change(e, vm, func(p *spec) { p.PowerState = v1alpha1.PowerRunning })
+	e.WaitConsoleLog(vm, "after the escape")
 	lacks(t, "what import prints", e.Run(layout.Bin+"/provider", "import", "--uri", e.URI()), "provider-libvirt-console", "serial.log")
 
 	t.Log("A machine starts although its log was deleted, and the log goes with a machine that was undefined by hand.")

@@ -15,11 +15,8 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 )
 
-const (
-	annotationClaim = v1alpha1.Group + "/claim"
-	// maxClaim bounds the label, since an annotation can be very long.
-	maxClaim = 320
-)
+// maxClaim bounds the label, since an annotation can be very long.
+const maxClaim = 320
 
 // series is one of libvirt's figures as a metric.
 type series struct {
@@ -98,7 +95,7 @@ func (c *collector) metricsOf(d *v1alpha1.Domain, now time.Time) []prometheus.Me
 	if s.answered {
 		up = 1
 	}
-	labels := []string{d.Namespace, d.Name, fmt.Sprintf("%.*s", maxClaim, d.Annotations[annotationClaim]), ledger.TenantOf(d), m.config}
+	labels := []string{d.Namespace, d.Name, fmt.Sprintf("%.*s", maxClaim, d.Annotations[v1alpha1.AnnotationClaim]), ledger.TenantOf(d), m.config}
 	metrics := []prometheus.Metric{
 		prometheus.MustNewConstMetric(upMetric, prometheus.GaugeValue, up, labels...),
 		prometheus.MustNewConstMetric(vcpusMetric, prometheus.GaugeValue, float64(status.VCPUs), labels...),

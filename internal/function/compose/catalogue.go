@@ -28,7 +28,7 @@ type catalogue struct {
 // The keys that each entry may have.
 var (
 	rootKeys      = []string{"namespace", "locations"}
-	locationKeys  = []string{"providerConfig", "hostGroup", "pool", "seedPool", "snapshotPool", "backups", "networks", "images", "allowedNamespaces", "limits"}
+	locationKeys  = []string{"providerConfig", "hostGroup", "pool", "seedPool", "snapshotPool", "backups", "networks", "images", "allowedNamespaces", "limits", "consoleLogs"}
 	backupsKeys   = []string{"url", "credentialsSecretRef"}
 	secretRefKeys = []string{"name"}
 	limitsKeys    = []string{"cpus", "memory", "disk"}

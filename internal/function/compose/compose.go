@@ -87,13 +87,14 @@ func Compose(in Input) Result {
 	offers.review(in.Claim.Spec)
 	m := machine{claim: in.Claim, spec: in.Claim.Spec, observed: in.Observed}
 	m.decision = m.place(offers)
-	var storeProblem, limitProblem, networkProblem *Condition
+	var storeProblem, limitProblem, logProblem, networkProblem *Condition
 	m.store, storeProblem = offers.store(in.Claim, in.Observed)
 	if m.placement != nil {
 		m.spec, limitProblem = m.withinLimits(offers, m.location())
+		m.spec.ConsoleLogSecretName, logProblem = offers.consoleLog(m.location(), m.spec.ConsoleLogSecretName)
 		m.interfaces, networkProblem = m.planInterfaces(offers)
 	}
-	m.problem = combine(m.problem, limitProblem, networkProblem)
+	m.problem = combine(m.problem, limitProblem, logProblem, networkProblem)
 	result := Result{Warnings: offers.warnings, NeededGroup: offers.neededGroup}
 	// A Domain that does not exist has no earlier size to stay at.
 	if m.placement == nil || (limitProblem != nil && in.Observed.Domain == nil) {
@@ -114,7 +115,7 @@ type machine struct {
 	decision
 
 	claim Claim
-	// spec is the claim's, less any growth beyond a limit.
+	// spec is the claim's, less any growth beyond a limit, and less a console log that is not offered.
 	spec       Spec
 	observed   Observed
 	store      store

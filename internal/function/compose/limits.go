@@ -7,6 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
 
 // Limits are the most that one machine may have at a location. An empty one is no limit.
@@ -45,6 +47,15 @@ func (c *catalogue) limits(location string) (Limits, *Condition) {
 		wrong("cpus", "a whole number above 0")
 	}
 	return limits, problem
+}
+
+// consoleLog gives the name of a claim's log, unless its location offers none. A value that is mistyped offers none.
+func (c *catalogue) consoleLog(location, name string) (string, *Condition) {
+	e := c.root.at("locations", location)
+	if offered, _ := e.flag("consoleLogs"); name == "" || offered || !e.has("consoleLogs") {
+		return name, nil
+	}
+	return "", because(v1alpha1.ReasonInvalid, "consoleLogSecretName: location %q offers no console logs; leave the field out, or ask the platform team", location)
 }
 
 // withinLimits gives the claim's spec without any growth that ends beyond a limit. So a limit that is lowered stops nothing,

@@ -38,7 +38,7 @@ func (m machine) render() Desired {
 			desired.Domain.Spec.ManagementPolicies = observePolicies
 		}
 		desired.Domain.seal(v1alpha1.DomainGroupVersionKind.Kind, m.placement.Name, *m.placement, m.claim)
-		_, desired.Domain.Annotations[annotationClaim] = m.claim.Team()
+		_, desired.Domain.Annotations[v1alpha1.AnnotationClaim] = m.claim.Team()
 		if tasks := m.claim.Tasks(); tasks != (Tasks{}) {
 			desired.Domain.Annotations[AnnotationTasks] = sortedJSON(tasks)
 		}

@@ -22,12 +22,8 @@ const (
 	annotationDigest = "compute.libvirt.crossplane.io/spec-digest"
 )
 
-const (
-	// annotationClaim on a Domain is its claim's name, for the provider's metrics.
-	annotationClaim = v1alpha1.Group + "/claim"
-	// labelProtected marks the resources of a claim that has deletionProtection, for the policy in deletion.yaml.
-	labelProtected = "compute.libvirt.crossplane.io/deletion-protection"
-)
+// labelProtected marks the resources of a claim that has deletionProtection, for the policy in deletion.yaml.
+const labelProtected = "compute.libvirt.crossplane.io/deletion-protection"
 
 // Key is Crossplane's name for a composed resource. A Volume's key is its disk's name in the Domain,
 // and for a restored or rebuilt one also the name of its set.

@@ -53,6 +53,16 @@ func TestATeamCannotUseOrLearnOfWhatIsForOthers(t *testing.T) {
 	}
 }
 
+func TestALocationCanRefuseConsoleLogs(t *testing.T) {
+	for value, offered := range map[string]bool{"true": true, "false": false, "never": false} {
+		w := newWorld(t, "consoleLogSecretName: console")
+		w.offer(strings.Replace(sharedCatalogue, "pool: disks\n", "pool: disks\n    consoleLogs: "+value+"\n", 1))
+		w.compose()
+		equal(t, "that the Domain has a log", w.Desired.Domain.Spec.ForProvider.ConsoleLog != nil, offered)
+		equal(t, "that the claim is told otherwise", strings.Contains(w.Condition.Message, "offers no console logs"), !offered)
+	}
+}
+
 func TestAllowedNamespacesAsPeopleTypeThem(t *testing.T) {
 	for value, want := range map[string]xpv2.ConditionReason{
 		"shop": xpv2.ReasonCreating, "['*']": xpv2.ReasonCreating, "[]": ReasonUnknownLocation, "[shopping]": ReasonUnknownLocation,
