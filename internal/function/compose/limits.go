@@ -107,15 +107,27 @@ func (m machine) disksWithoutGrowth(spec Spec) (held Spec, total Size, grows boo
 			held.DataDisks = append(held.DataDisks, disk)
 		}
 	}
+	// A disk that has left the list counts until it has left the machine, since it could be listed again without growing.
+	counted := map[Key]bool{keyRoot: true}
+	for _, disk := range spec.DataDisks {
+		counted[dataKey(disk.Name)] = true
+	}
+	for key := range m.observed.Volumes {
+		if !counted[key.disk()] {
+			sum, counted[key.disk()] = sum+m.sizeGiven(key.disk()).bytes(), true
+		}
+	}
 	return held, sizeOfBytes(sum), grows
 }
 
-// sizeGiven is the largest size that a disk's Volumes were given or have. It is empty if there is none.
+// sizeGiven is the largest size that a disk's Volumes were given, or that a root disk has from its image. It is empty if there is none.
 func (m machine) sizeGiven(disk Key) Size {
 	sizes := []Size{""}
 	for _, key := range sortedKeys(m.observed.Volumes) {
 		if key.disk() == disk && !m.observed.state(key).deleting() {
-			sizes = append(sizes, m.observed.Volumes[key].Spec.ForProvider.Capacity, m.sizeOnHost(key))
+			if sizes = append(sizes, m.observed.Volumes[key].Spec.ForProvider.Capacity); disk == keyRoot {
+				sizes = append(sizes, m.sizeOnHost(key))
+			}
 		}
 	}
 	return slices.MaxFunc(sizes, func(a, b Size) int { return cmp.Compare(a.bytes(), b.bytes()) })

@@ -86,7 +86,7 @@ func (m machine) rootIsRebuilt() bool {
 	if root := m.observed.Volumes[m.key(keyRoot)]; root != nil {
 		return fromImage(root.Spec.ForProvider)
 	}
-	return m.imageOfToken() == nil && slices.ContainsFunc(m.roots(), m.isOfAnotherRebuild)
+	return m.rebuilding() && m.wasRestored() || m.imageOfToken() == nil && slices.ContainsFunc(m.roots(), m.isOfAnotherRebuild)
 }
 
 func (m machine) explainSwitch() *Condition {

@@ -146,6 +146,15 @@ func TestRebuildsAndRestoresFollowEachOther(t *testing.T) {
 	equal(t, "the root disk's origin in a new cluster", w.origin(both), backup)
 }
 
+func TestARebuildStaysOneWhenOnlyTheRestoreIsTakenBack(t *testing.T) {
+	w := rebuildingWorld(t, "{restoreFrom: {backup: nightly}}")
+	w.settle()
+	w.settle()
+	w.edit("{rebuildToken: '2', restoreFrom: {backup: weekly}}")
+	w.edit("{restoreFrom: {backup: nightly}}")
+	equal(t, "the root disk's origin", w.origin(restoredRoot+".rd4735e3a"), "debian.qcow2")
+}
+
 func TestRebuildReservesALeasedAddress(t *testing.T) {
 	for source, want := range map[v1alpha1.AddressSource][]v1alpha1.IPAddress{v1alpha1.SourceLease: {"10.0.0.7"}, v1alpha1.SourceAgent: nil} {
 		w := readyWorld(t, "{}")

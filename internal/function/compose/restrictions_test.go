@@ -123,6 +123,16 @@ func TestWhatIsOverALimitIsRefusedAndTheRestTakesEffect(t *testing.T) {
 	}
 }
 
+func TestADiskThatHasNotLeftYetCountsTowardTheLimit(t *testing.T) {
+	w := newWorld(t, "{diskSize: 6Gi, dataDisks: [{name: a, size: 4Gi}]}")
+	w.offer(sharedCatalogue)
+	w.settle()
+	w.edit("dataDisks: [{name: b, size: 4Gi}]")
+	w.wantCondition(ReasonLimitExceeded, "14Gi is over the limit")
+	w.settle()
+	w.wantCondition(xpv2.ReasonAvailable)
+}
+
 func TestALoweredOrMistypedLimitOnlyStopsGrowth(t *testing.T) {
 	for limits, want := range map[string]Condition{
 		"{cpus: 2, memory: 1Gi, disk: 1Gi}": {ReasonLimitExceeded, "cpus: 2"},
