@@ -128,6 +128,20 @@ func TestFiltersAreChangedLiveAndRepaired(t *testing.T) {
 		}
 		e.WantReach(peer.Name, floating)
 	})
+	step("while the rest of the spec waits", func(_ *testing.T, e *harness.Env) {
+		e.Update(peer, func() {
+			spec := &peer.Spec.ForProvider
+			spec.CloudInit.VendorData = &v1alpha1.Content{SecretKeyRef: &v1alpha1.KeyReference{Name: "missing", Key: "data"}}
+			spec.Interfaces[0].Firewall = &v1alpha1.Firewall{Ingress: &rules{tcp("80")}}
+		})
+		e.WaitReason(peer, v1alpha1.ReasonWaitingForDependency, "missing")
+		e.WantReach(server.Name, map[string]bool{peer4 + ":80": true, peer4 + ":8080": false})
+		e.Update(peer, func() {
+			peer.Spec.ForProvider.CloudInit.VendorData, peer.Spec.ForProvider.Interfaces[0].Firewall = nil, nil
+		})
+		e.WaitReady(peer)
+		e.WantReach(server.Name, map[string]bool{peer4 + ":8080": true})
+	})
 	step("a host whose bridges bypass firewalls", func(_ *testing.T, e *harness.Env) {
 		// The setting is that of the host's own network namespace.
 		const setting = "/proc/sys/net/bridge/bridge-nf-call-ip6tables"

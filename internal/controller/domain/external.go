@@ -44,7 +44,9 @@ type external struct {
 	// inputs and comparison are nil while the spec cannot be carried out.
 	inputs     *inputs
 	comparison *comparison
-	step       step
+	// guard has the filters that a running guest gets although the spec cannot be carried out.
+	guard *nic.Plan
+	step  step
 }
 
 // Observe reads the machine, compares it with the spec, and plans the next step.
@@ -100,6 +102,10 @@ func (e *external) observePresent(ctx context.Context) (lifecycle.Observation, e
 	if err := e.plan(ctx); err != nil {
 		if notready.Of(err) != nil && !hypervisor.IsUnreachable(err) {
 			err = cmp.Or(e.planMove(ctx, false, err), err)
+		}
+		if e.planGuard(ctx, err) {
+			observation.UpToDate = false
+			return observation, nil
 		}
 		return e.observeBlocked(observation, err)
 	}
@@ -216,6 +222,9 @@ func (e *external) Update(ctx context.Context) error {
 	}
 	if e.presence != here {
 		return e.saveDeparture(ctx)
+	}
+	if e.guard != nil {
+		return e.applyGuard(ctx)
 	}
 	if e.comparison == nil {
 		return e.takeStep(ctx)

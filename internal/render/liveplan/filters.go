@@ -19,24 +19,27 @@ func changesFilter(defined, running *etree.Element) bool {
 	return defined != nil && running != nil && want != has && (filterxml.IsNameOf(want, mac) || filterxml.IsNameOf(has, mac))
 }
 
-// filters sends each running interface with the filter of its definition, since libvirt refuses an update that changes much else.
 func (p *planner) filters() {
 	for _, path := range slices.Sorted(maps.Keys(p.running)) {
-		if !changesFilter(p.defined[path], p.running[path]) {
-			continue
+		if filter := drift.Value(p.defined[path], "filterref/@filter"); changesFilter(p.defined[path], p.running[path]) {
+			p.add(Change{Action: UpdateDevice, Path: path, Device: WithFilter(p.running[path], filter), digest: drift.Digest(filter)})
 		}
-		device := p.running[path].Copy()
-		if old := device.SelectElement(tagFilter); old != nil {
-			device.RemoveChild(old)
-		}
-		if filter := p.defined[path].SelectElement(tagFilter); filter != nil {
-			device.AddChild(filter.Copy())
-		}
-		// A running interface shows the bridge that its network stands for. Sent like that, it would leave the network.
-		if network := drift.Value(device, "source/@network"); network != "" {
-			device.CreateAttr("type", "network")
-			device.SelectElement("source").RemoveAttr("bridge")
-		}
-		p.add(Change{Action: UpdateDevice, Path: path, Device: drift.Format(device), digest: drift.Digest(drift.Value(device, "filterref/@filter"))})
 	}
+}
+
+// WithFilter gives a running interface with another filter, or with none. libvirt refuses an update that changes much else.
+func WithFilter(running *etree.Element, filter string) string {
+	device := running.Copy()
+	if old := device.SelectElement(tagFilter); old != nil {
+		device.RemoveChild(old)
+	}
+	if filter != "" {
+		device.CreateElement(tagFilter).CreateAttr("filter", filter)
+	}
+	// A running interface shows the bridge that its network stands for. Sent like that, it would leave the network.
+	if drift.Value(device, "source/@network") != "" {
+		device.CreateAttr("type", "network")
+		device.SelectElement("source").RemoveAttr("bridge")
+	}
+	return drift.Format(device)
 }

@@ -11,6 +11,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"k8s.io/utils/ptr"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/internal/address"
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
@@ -26,6 +27,8 @@ type filterPlan struct {
 	define []*filterxml.Filter
 	bind   []hypervisor.Binding
 	remove []string
+	// unfiltered has, by MAC, the filters that running interfaces do not name yet.
+	unfiltered map[string]string
 	// lapse says why the running guest is not filtered as the spec says.
 	lapse string
 }
@@ -38,8 +41,13 @@ func (a attachment) antiSpoof() bool {
 	return ptr.Deref(a.AntiSpoof, false)
 }
 
+// IsFiltered says whether an interface asks for a filter.
+func IsFiltered(nic v1alpha1.Interface) bool {
+	return ptr.Deref(nic.AntiSpoof, false) || filterxml.HasRules(nic.Firewall)
+}
+
 func (a attachment) filtered() bool {
-	return a.antiSpoof() || filterxml.HasRules(a.Firewall)
+	return IsFiltered(a.Interface.Interface)
 }
 
 // filterField is the field that messages about an interface's filter name.
@@ -55,7 +63,18 @@ func (p *Plan) Lapse() string {
 	return p.filters.lapse
 }
 
+// Unfiltered has, by MAC, the filters that running interfaces do not name yet.
+func (p *Plan) Unfiltered() map[string]string {
+	return p.filters.unfiltered
+}
+
+// CanTighten says whether the running guest lacks rules that it can get without a restart.
+func (p *Plan) CanTighten() bool {
+	return len(p.filters.define)+len(p.filters.bind)+len(p.filters.unfiltered) > 0
+}
+
 func (p *Plan) planFilters(ctx context.Context) error {
+	p.filters.unfiltered = map[string]string{}
 	for _, a := range p.attachments {
 		if !a.filtered() {
 			continue
@@ -101,7 +120,9 @@ func (p *Plan) planFilter(ctx context.Context, a attachment) error {
 	case !port.CanFilter:
 		p.filters.lapse = fmt.Sprintf("%s: the running guest is still on %s, which cannot be filtered; restart it", a.filterField(), port.Source)
 		return nil
-	case port.Filter == filter.Name:
+	case port.Filter != filter.Name:
+		p.filters.unfiltered[a.id.MAC] = filter.Name
+	default:
 		bound, err := p.s.Conn.BoundFilter(ctx, port.Device)
 		if err != nil || bound == filter.Name && current {
 			return err
