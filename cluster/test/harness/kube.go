@@ -38,9 +38,10 @@ func Connect(cluster controlplane.Cluster) (client.WithWatch, error) {
 // As is the same Env with a Client that has only a user's rights.
 func (e *Env) As(user string) *Env {
 	e.t.Helper()
-	as, err := *e, error(nil)
-	as.Client, err = connectAs(controlplane.Main(), user)
+	limited, err := connectAs(controlplane.Main(), user)
 	Must(e.t, err)
+	as := *e
+	as.Client = limited
 	return &as
 }
 

@@ -40,7 +40,8 @@ func (r rule) matches(f frame) bool {
 		return n
 	}
 	for key, want := range wanted {
-		got, ok := f.values[key], true
+		got := f.values[key]
+		var ok bool
 		switch {
 		case key == "match", strings.HasSuffix(key, "mask"), key == "dstportend":
 			continue
