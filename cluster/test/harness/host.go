@@ -138,15 +138,23 @@ func (h *Host) SharedBase() *v1alpha1.VolumeName {
 // StopDaemon ends libvirtd cleanly. Guests keep running. It is started again when the test ends, at the latest.
 func (h *Host) StopDaemon() {
 	h.t.Helper()
-	h.t.Cleanup(h.StartDaemon)
-	h.Run(layout.Lab, "stop", host.DaemonService)
+	h.endDaemon("stop")
 }
 
 // KillDaemon is StopDaemon with no warning.
 func (h *Host) KillDaemon() {
 	h.t.Helper()
+	h.endDaemon("kill")
+}
+
+// endDaemon refuses the host that all tests share, where it would fail another test now and then.
+func (h *Host) endDaemon(how string) {
+	h.t.Helper()
+	if h.Machine.Name == host.DefaultName {
+		h.t.Fatal("a test that ends libvirtd needs a host of its own")
+	}
 	h.t.Cleanup(h.StartDaemon)
-	h.Run(layout.Lab, "kill", host.DaemonService)
+	h.Run(layout.Lab, how, host.DaemonService)
 }
 
 // StartDaemon starts libvirtd unless it runs, and waits until it answers.

@@ -16,7 +16,7 @@ import (
 
 func TestScheduleKeepsGoodSnapshots(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, harness.New(t))
+	s := newSite(t, harness.NewOn(t, harness.NewHost(t, harness.HostOptions{})))
 	store, export := s.S3()
 	db := s.twoDisks()
 	byHand := s.take(s.Snapshot("by-hand", db))
