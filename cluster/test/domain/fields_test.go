@@ -13,6 +13,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 	"github.com/providerlibvirt/provider-libvirt/internal/render/domainxml"
+	"github.com/providerlibvirt/provider-libvirt/internal/render/filterxml"
 )
 
 // edit is a change to one field.
@@ -111,6 +112,8 @@ var provenBy = map[string]func(*testing.T){
 	"tpm":                    TestWhatCannotBePluggedWaitsForARestart,
 	"interfaces.mac":         TestARunningGuestIsChangedInPlace,
 	"firmware.nvramTemplate": TestAMachineStartsWithTheFirmwareThatItNames,
+	"consoleLog":             TestAConsoleLogComesAndGoesAtARestart,
+	"disks.limits":           TestDiskLimitsChangeLive,
 }
 
 func checkEdit(t *testing.T, e *harness.Env, vm *v1alpha1.Domain, base *spec, field domainxml.Field, ed edit) {
@@ -125,7 +128,9 @@ func checkEdit(t *testing.T, e *harness.Env, vm *v1alpha1.Domain, base *spec, fi
 			e.WaitReason(vm, ed.reason)
 		}
 		e.Eventually(func() error {
-			return harness.Contains(e.Virsh("dumpxml", "--security-info", vm.Name)+e.Virsh("dominfo", vm.Name)+e.Virsh("net-dumpxml", e.Name("lan")), ed.xml)
+			// There is no filter until an edit asks for one.
+			filter, _ := e.TryVirsh("nwfilter-dumpxml", filterxml.Name(vm.Status.AtProvider.UUID, vm.Status.AtProvider.Interfaces[0].MAC))
+			return harness.Contains(e.Virsh("dumpxml", "--security-info", vm.Name)+e.Virsh("dominfo", vm.Name)+e.Virsh("net-dumpxml", e.Name("lan"))+filter, ed.xml)
 		})
 	case domainxml.NextBoot:
 		pending := ed.pending
@@ -234,6 +239,11 @@ func allEdits(pr props) map[string]edit {
 		"interfaces.hostname":        nic("name='renamed'", func(i *v1alpha1.Interface) { i.Hostname = "renamed" }),
 		"interfaces.duid": nic("00:03:00:01:52:54:00:00:00:09", func(i *v1alpha1.Interface) {
 			i.Addresses, i.DUID = append(i.Addresses, v1alpha1.IPAddress(pr.subnet.IPv6(9))), "00:03:00:01:52:54:00:00:00:09"
+		}),
+		"interfaces.antiSpoof":        nic("<filter ", func(i *v1alpha1.Interface) { i.AntiSpoof = new(true) }),
+		"interfaces.allowedAddresses": nic("192.0.2.7", func(i *v1alpha1.Interface) { i.AllowedAddresses = []v1alpha1.AddressRange{"192.0.2.7/32"} }),
+		"interfaces.firewall": nic("'8765'", func(i *v1alpha1.Interface) {
+			i.Firewall = &v1alpha1.Firewall{Ingress: &[]v1alpha1.FirewallRule{{Protocol: v1alpha1.ProtocolTCP, Ports: []v1alpha1.PortRange{"8765"}}}}
 		}),
 		"interfaces.waitFor":     {reason: v1alpha1.ReasonWaitingForAddress, apply: func(p *spec) { p.Interfaces[0].WaitFor = v1alpha1.WaitForAny }},
 		"interfaces.model":       nic("e1000e", func(i *v1alpha1.Interface) { i.Model = "e1000e" }),

@@ -36,6 +36,8 @@ func TestMachinesHaveMetricsAlthoughOneIsFrozen(t *testing.T) {
 	p.waitFor(`ALERTS{alertname="LibvirtMachineNotAnswering", domain="` + frozen.Name + `"} unless on (domain) ` + of(frozen, "memory_resident_bytes", ""))
 	p.waitFor(of(web, "memory_bytes", `claim="shop", tenant="team-a"`) + " == 192 * 2^20")
 	p.waitFor(of(web, "disk_bytes_total", `disk="root", target="vda", direction="read"`) + " > 0")
+	// A rate needs reads after the first sample, and the first boot may have made all of its own by then.
+	e.Virsh("reset", web.Name)
 	p.waitFor(of(web, "network_bytes_total", `interface="front"`))
 	p.waitFor("increase(" + of(web, "cpu_seconds_total", "") + "[5m]) > 0")
 	p.waitFor("absent(" + of(off, "up", "") + ")")
