@@ -82,6 +82,12 @@ func (f *Fleet) Connect(ctx context.Context, namespace string, ref xpv2.Provider
 }
 
 func (f *Fleet) connect(ctx context.Context, c Config) (Host, error) {
+	defer func() {
+		// The config may have gone since it was read, and then nobody else would close what is opened here.
+		if _, err := GetConfig(ctx, f.Kube, c.Key(), client.UnsafeDisableDeepCopy); kerrors.IsNotFound(err) {
+			f.Forget(c.Key())
+		}
+	}()
 	target, err := f.Target(ctx, c)
 	if err != nil {
 		return Host{}, err

@@ -15,7 +15,7 @@ const maxAbandoned = 3
 // read makes a call that changes nothing on the host. The name labels errors and metrics.
 // After a timeout fn goes on running, so it must hand back its result and write to nothing else.
 func read[T any](ctx context.Context, c *Conn, name string, fn func(*libvirt.Libvirt) (T, error)) (T, error) {
-	countCall(c.target.Config, name, false)
+	c.target.meter.countCall(name, false)
 	return call(ctx, c, c.reader, name, fn)
 }
 
@@ -31,7 +31,7 @@ func withoutResult(fn func(*libvirt.Libvirt) error) func(*libvirt.Libvirt) (stru
 
 // mutateFor is mutate for a call whose result is needed.
 func mutateFor[T any](ctx context.Context, c *Conn, name string, fn func(*libvirt.Libvirt) (T, error)) (T, error) {
-	countCall(c.target.Config, name, true)
+	c.target.meter.countCall(name, true)
 	return call(ctx, c, c.writer, name, fn)
 }
 
@@ -41,7 +41,7 @@ type outcome[T any] struct {
 }
 
 func call[T any](ctx context.Context, c *Conn, l *link, name string, fn func(*libvirt.Libvirt) (T, error)) (value T, err error) {
-	defer func(start time.Time) { observeCall(c.target.Config, name, start, err) }(time.Now())
+	defer func(start time.Time) { c.target.meter.observeCall(name, start, err) }(time.Now())
 	if err := ctx.Err(); err != nil {
 		return value, fmt.Errorf("%s: %w", name, err)
 	}

@@ -27,6 +27,9 @@ type Target struct {
 	DriverURI string
 	// Dial gives a connection on which libvirt's protocol can start. The context bounds only the dialing.
 	Dial func(ctx context.Context) (net.Conn, error)
+
+	// meter is set by the Manager.
+	meter *meter
 }
 
 // Conn is an open connection to a host. It is safe for concurrent use. Once lost it stays lost; a Manager makes the next.
@@ -73,7 +76,7 @@ func Open(ctx context.Context, target Target, timeout time.Duration) (*Conn, err
 func open(ctx, life context.Context, target Target, timeout time.Duration, gates *poolGates, notify func(Event)) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls), caches: newCaches()}
+	c := &Conn{target: target, timeout: timeout, idleLinks: make(chan *link, maxPoolCalls+maxSpareReads), caches: newCaches()}
 	c.life, c.close = context.WithCancelCause(life)
 	if err := c.start(ctx, gates, notify); err != nil {
 		c.close(err)

@@ -36,6 +36,7 @@ type link struct {
 
 // dial opens a link that shares the fate of c: when either ends, so does the other.
 func (c *Conn) dial(ctx context.Context, notify func(Event)) (*link, error) {
+	c.target.meter.countCall("ConnectOpen", false)
 	socket, err := c.target.Dial(ctx)
 	if err != nil {
 		return nil, c.unreachable(err)

@@ -60,8 +60,10 @@ func (m *Manager) keeperOf(ctx context.Context, target Target) *keeper {
 	if k != nil && k.target.Key == target.Key {
 		return k
 	}
+	target.meter = &meter{config: target.Config}
 	if k != nil {
 		k.stop(errClosed)
+		target.meter = k.target.meter
 	}
 	life, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	k = &keeper{target: target, stop: stop, changed: make(chan struct{})}
@@ -90,7 +92,7 @@ func (m *Manager) release(config string) {
 	if k := m.keepers[config]; k != nil {
 		k.stop(errClosed)
 		delete(m.keepers, config)
-		forgetMetrics(config)
+		k.target.meter.end()
 	}
 }
 
@@ -123,7 +125,7 @@ func (m *Manager) keep(life context.Context, k *keeper) {
 			err = &UnreachableError{Address: k.target.Address, Err: err}
 		}
 		if k.set(conn, err) {
-			setConnected(k.target.Config, err == nil)
+			k.target.meter.setConnected(err == nil)
 			m.notify(Event{Config: k.target.Config, Kind: KindConnection})
 		}
 		pause := retry
@@ -158,7 +160,7 @@ func (m *Manager) hold(k *keeper, conn *Conn) time.Duration {
 	if cause := context.Cause(conn.life); errors.Is(cause, errSilent) {
 		// A silent host would keep everyone waiting for the next attempt too.
 		k.set(nil, conn.unreachable(cause))
-		setConnected(k.target.Config, false)
+		k.target.meter.setConnected(false)
 		m.notify(Event{Config: k.target.Config, Kind: KindConnection})
 	}
 	return time.Since(start)

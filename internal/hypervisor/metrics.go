@@ -2,6 +2,7 @@ package hypervisor
 
 import (
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -40,27 +41,53 @@ func Collectors() []prometheus.Collector {
 	return []prometheus.Collector{calls, callErrors, callDuration, connected}
 }
 
-func countCall(config, name string, mutating bool) {
-	calls.WithLabelValues(config, name, strconv.FormatBool(mutating)).Inc()
+// meter writes one config's series until it is ended. Work that still holds a connection then cannot bring them back.
+// A nil meter writes nothing.
+type meter struct {
+	config string
+
+	mu    sync.RWMutex
+	ended bool
 }
 
-func observeCall(config, name string, start time.Time, err error) {
-	callDuration.WithLabelValues(config, name).Observe(time.Since(start).Seconds())
-	if err != nil && !IsNotFound(err) {
-		callErrors.WithLabelValues(config, name).Inc()
+func (m *meter) write(series func()) {
+	if m == nil {
+		return
+	}
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	if !m.ended {
+		series()
 	}
 }
 
-func setConnected(config string, up bool) {
+func (m *meter) countCall(name string, mutating bool) {
+	m.write(func() { calls.WithLabelValues(m.config, name, strconv.FormatBool(mutating)).Inc() })
+}
+
+func (m *meter) observeCall(name string, start time.Time, err error) {
+	m.write(func() {
+		callDuration.WithLabelValues(m.config, name).Observe(time.Since(start).Seconds())
+		if err != nil && !IsNotFound(err) {
+			callErrors.WithLabelValues(m.config, name).Inc()
+		}
+	})
+}
+
+func (m *meter) setConnected(up bool) {
 	value := 0.0
 	if up {
 		value = 1
 	}
-	connected.WithLabelValues(config).Set(value)
+	m.write(func() { connected.WithLabelValues(m.config).Set(value) })
 }
 
-func forgetMetrics(config string) {
-	labels := prometheus.Labels{labelConfig: config}
+// end removes the config's series.
+func (m *meter) end() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.ended = true
+	labels := prometheus.Labels{labelConfig: m.config}
 	calls.DeletePartialMatch(labels)
 	callErrors.DeletePartialMatch(labels)
 	callDuration.DeletePartialMatch(labels)

@@ -47,7 +47,7 @@ func callPool[T any](ctx context.Context, c *Conn, p poolCall, fn func(*libvirt.
 		if err := c.pools.check(p.pool); err != nil {
 			return value, err
 		}
-		countCall(c.target.Config, p.name, p.mutating)
+		c.target.meter.countCall(p.name, p.mutating)
 		return call(ctx, c, c.writer, p.name, fn)
 	}
 	if err := ctx.Err(); err != nil {
@@ -57,8 +57,8 @@ func callPool[T any](ctx context.Context, c *Conn, p poolCall, fn func(*libvirt.
 	if err != nil {
 		return value, err
 	}
-	countCall(c.target.Config, p.name, p.mutating)
-	defer func(start time.Time) { observeCall(c.target.Config, p.name, start, err) }(time.Now())
+	c.target.meter.countCall(p.name, p.mutating)
+	defer func(start time.Time) { c.target.meter.observeCall(p.name, start, err) }(time.Now())
 
 	done := make(chan outcome[T], 1)
 	go func() {
@@ -92,7 +92,9 @@ func takeTurn[T any](c *Conn, p poolCall, turn *poolTurn, fn func(*libvirt.Libvi
 		}
 	}).Stop()
 	value, err = fn(l.rpc)
-	err = c.classify(l, p.name, err)
+	if err = c.classify(l, p.name, err); !IsUnreachable(err) {
+		c.pools.noteAnswer(p.pool)
+	}
 	c.idleLinks <- l
 	return value, err
 }

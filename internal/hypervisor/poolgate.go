@@ -12,6 +12,10 @@ import (
 // libvirtd has 20 workers by default, and the rest stay free for domains, networks and other clients.
 const maxPoolCalls = 12
 
+// maxSpareReads is how many reads a host may have beyond those, all about the pool that answered last.
+// Over a slow link, one read at a time would set the pace of a large apply.
+const maxSpareReads = 4
+
 // everyPool stands for the pool of a call that takes the lock of each.
 const everyPool = ""
 
@@ -42,12 +46,15 @@ func IsPoolStuck(err error) bool {
 //
 // libvirt holds a pool's lock while it waits for the pool's storage, and each further call about that pool then holds one
 // of its workers. So a pool has one read and one change at a time, and none is sent while one is overdue.
+// Only a pool that is seen to answer gets spare reads, so one that hangs takes them once, and not again at each reconnect.
 type poolGate struct {
 	// announce tells that a pool has stopped answering, or answers again.
 	announce func(pool string)
 
 	mu            sync.Mutex
 	waiting, sent []*poolTurn
+	// answering is the pool that answered last, or empty.
+	answering string
 }
 
 // poolTurn is one call's place at the gate.
@@ -57,8 +64,8 @@ type poolTurn struct {
 	// admitted gets nil when the call may be sent, or else the reason why it will not be.
 	admitted chan error
 	// stuck gets an error if the call becomes overdue.
-	stuck   chan error
-	overdue bool
+	stuck          chan error
+	overdue, spare bool
 }
 
 // enter waits until a call may be sent. The caller must leave once the host has answered it.
@@ -91,12 +98,19 @@ func (g *poolGate) leave(turn *poolTurn) {
 	}
 }
 
+// noteAnswer tells that the host has answered a call about a pool.
+func (g *poolGate) noteAnswer(pool string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.answering = pool
+}
+
 // markOverdue fails a call that is still unanswered, and all that wait for its pool.
 func (g *poolGate) markOverdue(turn *poolTurn) {
 	g.mu.Lock()
 	unanswered := slices.Contains(g.sent, turn)
 	if unanswered {
-		turn.overdue = true
+		turn.overdue, g.answering = true, ""
 		turn.stuck <- g.refusal(turn.pool)
 		g.admit()
 	}
@@ -112,7 +126,8 @@ func (g *poolGate) admit() {
 		err := g.refusal(turn.pool)
 		if err == nil {
 			isAhead := func(sent *poolTurn) bool { return sent.pool == turn.pool && sent.mutating == turn.mutating }
-			if len(g.sent) >= maxPoolCalls || slices.ContainsFunc(g.sent, isAhead) {
+			turn.spare = g.isFull() || slices.ContainsFunc(g.sent, isAhead)
+			if turn.spare && (turn.mutating || turn.pool == everyPool || turn.pool != g.answering || g.spares() >= maxSpareReads) {
 				return false
 			}
 			g.sent = append(g.sent, turn)
@@ -122,10 +137,21 @@ func (g *poolGate) admit() {
 	})
 }
 
+func (g *poolGate) spares() (n int) {
+	for _, sent := range g.sent {
+		if sent.spare {
+			n++
+		}
+	}
+	return n
+}
+
+func (g *poolGate) isFull() bool { return len(g.sent)-g.spares() >= maxPoolCalls }
+
 // refusal gives the reason not to send a call about the pool, if there is one.
 func (g *poolGate) refusal(pool string) error {
 	var blamed *poolTurn
-	full := len(g.sent) >= maxPoolCalls && !slices.ContainsFunc(g.sent, func(sent *poolTurn) bool { return !sent.overdue })
+	full := g.isFull() && !slices.ContainsFunc(g.sent, func(sent *poolTurn) bool { return !sent.overdue })
 	for _, sent := range g.sent {
 		// A call about one pool is blamed before one about all, since it has a name to give.
 		if sent.overdue && (full || pool == everyPool || pool == sent.pool) && (blamed == nil || blamed.pool == everyPool) {

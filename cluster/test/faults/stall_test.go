@@ -124,8 +124,8 @@ func TestDropsAndStallsEndInTimeoutsAndLeaveNothingBehind(t *testing.T) {
 	e.Eventually(func() error {
 		// One left per call would be 20 more.
 		const slack, perLink = 5, 2
-		// Two are shared. Each of the two pools may have had a read and a change at once, beside one list of pools.
-		const mostLinks = 7
+		// Two are shared. Each of the two pools may have had a read and a change at once, beside one list of pools and four spare reads.
+		const mostLinks = 11
 		if now, links := goroutines(), p.openLinks(); now > atFirst+slack+perLink*(links-2) || links > mostLinks {
 			return fmt.Errorf("%d goroutines and %d connections, where there were %d and at most %d", now, links, atFirst, mostLinks)
 		}

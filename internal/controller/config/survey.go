@@ -95,8 +95,6 @@ func (s *surveyor) track(req reconcile.Request) *surveyed {
 }
 
 func (s *surveyor) forget(key client.ObjectKey) {
-	// The last survey may have connected again after the config's own controller had let go.
-	s.runtime.Hosts.Forget(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.surveyed, key.Name)
