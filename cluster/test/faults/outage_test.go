@@ -39,6 +39,21 @@ func TestAResourceDeletedWhileItsHostIsDownStaysUntilItsObjectIsGone(t *testing.
 	wantEmpty(t, e, s.pool)
 }
 
+func TestAnOutageReachesMoreResourcesThanMayReportAtOnce(t *testing.T) {
+	t.Parallel()
+	e := harness.NewOn(t, harness.NewHost(t, harness.HostOptions{}))
+	volumes := blankVolumes(e, "volume", 120)
+	e.Create(objects(volumes)...)
+	e.Eventually(allReady(e, volumes...))
+
+	e.KillDaemon()
+	for _, volume := range volumes {
+		e.WaitReason(volume, v1alpha1.ReasonHostUnreachable)
+	}
+	e.StartDaemon()
+	e.Eventually(allReady(e, volumes...))
+}
+
 func TestEverythingComesBackAfterAHostReboot(t *testing.T) {
 	t.Parallel()
 	e := harness.NewOn(t, harness.NewHost(t, harness.HostOptions{}))

@@ -46,13 +46,17 @@ type Runtime struct {
 	Ledger  *ledger.Ledger
 
 	kube         client.Writer
+	pacer        *pacer
 	metrics      *managed.MRMetricRecorder
 	stateMetrics *statemetrics.MRStateMetrics
 }
 
 // NewRuntime makes the shared parts and adds them to the manager.
 func NewRuntime(mgr ctrl.Manager, options Options) (*Runtime, error) {
-	rt := &Runtime{Options: options, Hub: &wake.Hub{}, kube: mgr.GetClient(), metrics: managed.NewMRMetricRecorder(), stateMetrics: statemetrics.NewMRStateMetrics()}
+	rt := &Runtime{
+		Options: options, Hub: &wake.Hub{}, kube: mgr.GetClient(), pacer: newPacer(),
+		metrics: managed.NewMRMetricRecorder(), stateMetrics: statemetrics.NewMRStateMetrics(),
+	}
 	rt.Connections = hypervisor.NewManager(options.CallTimeout, func(event hypervisor.Event) {
 		if event.Kind == hypervisor.KindConnection {
 			rt.Hub.Announce(wake.Config(event.Config))

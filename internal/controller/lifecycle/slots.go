@@ -9,6 +9,8 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 )
 
 // hostsPerNamespace limits the slots of all ProviderConfigs in one namespace, as a multiple of one config's limit.
@@ -22,6 +24,8 @@ type slots struct {
 
 	mu      sync.Mutex
 	configs map[string]*slotQueue
+	// running counts the slots of all configs.
+	running int
 }
 
 // slotQueue has one config's running reconciles, and the resources that wait for a slot.
@@ -37,7 +41,7 @@ type slotQueue struct {
 type priority int
 
 const (
-	// unsettled resources were edited, or are not Ready.
+	// unsettled resources were edited, or are not Ready for a reason of their own.
 	unsettled priority = iota
 	// woken resources had an event. After a reconnect, all have had one.
 	woken
@@ -45,8 +49,10 @@ const (
 )
 
 func priorityOf(r Resource, hasEvent bool) priority {
+	ready := r.GetCondition(xpv2.TypeReady)
+	unready := ready.Status != corev1.ConditionTrue && ready.Reason != v1alpha1.ReasonHostUnreachable
 	switch {
-	case r.GetManagedStatus().ObservedGeneration != r.GetGeneration() || r.GetCondition(xpv2.TypeReady).Status != corev1.ConditionTrue || meta.WasDeleted(r):
+	case r.GetManagedStatus().ObservedGeneration != r.GetGeneration() || unready || meta.WasDeleted(r):
 		return unsettled
 	case hasEvent:
 		return woken
@@ -88,12 +94,24 @@ func (s *slots) acquire(config string, t *tracked, p priority) (acquired, queued
 		}
 		s.configs[config] = q
 	}
-	if q.running < s.limit && s.runningIn(q.namespace) < hostsPerNamespace*s.limit {
+	if s.hasRoom(q, p) {
+		q.drop(t)
 		q.running++
+		s.running++
 		return true, false
 	}
 	q.join(t, p)
 	return false, false
+}
+
+// hasRoom says whether a config may run one more reconcile. Once half of the workers are taken, as when many hosts stall,
+// only unsettled resources get more than one slot of a config.
+func (s *slots) hasRoom(q *slotQueue, p priority) bool {
+	limit := s.limit
+	if p != unsettled && s.running >= s.limit*hostsAtOnce/2 {
+		limit = 1
+	}
+	return q.running < limit && (q.namespace == "" || s.runningIn(q.namespace) < hostsPerNamespace*s.limit)
 }
 
 // release hands a slot to the next in the queue, so that no newcomer can take it first.
@@ -106,30 +124,36 @@ func (s *slots) release(config string) {
 // runningIn counts the slots that a namespace's ProviderConfigs hold.
 func (s *slots) runningIn(namespace string) (running int) {
 	for _, q := range s.configs {
-		if namespace != "" && q.namespace == namespace {
+		if q.namespace == namespace {
 			running += q.running
 		}
 	}
 	return running
 }
 
-// handOn passes a slot to a waiting resource. Among the configs of a namespace it goes to the one that holds fewest.
+// handOn frees a slot, and hands out those that there is room for then.
 func (s *slots) handOn(from *slotQueue) {
 	from.running--
-	var to *slotQueue
-	for _, q := range s.configs {
-		shares := q == from || q.namespace != "" && q.namespace == from.namespace
-		if shares && len(q.waiting) > 0 && q.running < s.limit && (to == nil || q.running < to.running) {
-			to = q
-		}
-	}
-	if to != nil {
+	s.running--
+	for to := s.nextAfter(from); to != nil; to = s.nextAfter(from) {
 		to.running++
+		s.running++
 		next := to.waiting[0]
 		to.waiting, next.slot = to.waiting[1:], to
 		next.enqueue()
 	}
 	s.dropIfIdle(from)
+}
+
+// nextAfter gives the config that gets a slot which this one has freed, if any. Among those of a namespace it is the one that holds fewest.
+func (s *slots) nextAfter(from *slotQueue) (to *slotQueue) {
+	for _, q := range s.configs {
+		shares := q == from || q.namespace != "" && q.namespace == from.namespace
+		if shares && len(q.waiting) > 0 && (to == nil || q.running < to.running) && s.hasRoom(q, q.waiting[0].priority) {
+			to = q
+		}
+	}
+	return to
 }
 
 func (s *slots) dropIfIdle(q *slotQueue) {

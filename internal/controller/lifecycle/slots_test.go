@@ -75,3 +75,49 @@ func TestTheConfigsOfANamespaceShareABoundedNumberOfSlots(t *testing.T) {
 		t.Errorf("woke %v, want %v", handed, want)
 	}
 }
+
+func TestPollsOnManyStalledHostsLeaveWorkersForOthers(t *testing.T) {
+	s := &slots{limit: 8, configs: map[string]*slotQueue{}}
+	take := func(config string, p priority) (taken int) {
+		for range 2 * s.limit {
+			if acquired, _ := s.acquire(config, &tracked{enqueue: func() {}}, p); acquired {
+				taken++
+			}
+		}
+		return taken
+	}
+	held := 0
+	for i := range 100 {
+		held += take(fmt.Sprint("stalled", i), polled)
+	}
+	polls, edits := take("healthy", polled), take("healthy", unsettled)
+	if workers := s.limit * hostsAtOnce; polls == 0 || polls+edits != s.limit || held+s.limit > workers {
+		t.Errorf("stalled hosts hold %d of %d workers, and a healthy one got %d for polls and %d for edits", held, workers, polls, edits)
+	}
+}
+
+func TestAHostGetsItsSlotsBackWhenOthersAnswerAgain(t *testing.T) {
+	s := &slots{limit: 2, configs: map[string]*slotQueue{}}
+	for i := range hostsAtOnce {
+		s.acquire(fmt.Sprint("stalled", i), &tracked{}, polled)
+	}
+	handed := 0
+	edited := &tracked{enqueue: func() { t.Error("a resource that has run was handed a slot") }}
+	s.acquire("healthy", &tracked{}, polled)
+	s.acquire("healthy", edited, polled)
+	for range 3 {
+		s.acquire("healthy", &tracked{enqueue: func() { handed++ }}, polled)
+	}
+	if acquired, _ := s.acquire("healthy", edited, unsettled); !acquired {
+		t.Fatal("an edit waits behind polls")
+	}
+	if s.release("healthy"); handed != 0 {
+		t.Fatal("a second poll runs although workers are scarce")
+	}
+	for i := range hostsAtOnce {
+		s.release(fmt.Sprint("stalled", i))
+	}
+	if s.release("healthy"); handed != s.limit {
+		t.Errorf("%d polls run, want %d", handed, s.limit)
+	}
+}

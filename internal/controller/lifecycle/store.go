@@ -58,8 +58,15 @@ func (p *pass) saveStatus(ctx context.Context, stored Resource) error {
 	finishStatus(stored, p.resource)
 	before, errBefore := encodeStatus(stored)
 	after, errAfter := encodeStatus(p.resource)
-	if err := errors.Join(errBefore, errAfter); err != nil || bytes.Equal(before, after) {
+	if err := errors.Join(errBefore, errAfter); err != nil {
 		return err
+	}
+	same := bytes.Equal(before, after)
+	if !same && onlyReachability(stored, p.resource) && !p.runtime.pacer.admit(p.tracked) {
+		return nil
+	}
+	if p.runtime.pacer.leave(p.tracked); same {
+		return nil
 	}
 	patch := fmt.Appendf(nil, `[{"op": "replace", "path": "/metadata/uid", "value": %q}, {"op": "add", "path": "/status", "value": %s}]`, stored.GetUID(), after)
 	written := clone(p.resource)

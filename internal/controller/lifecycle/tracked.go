@@ -34,6 +34,8 @@ type tracked struct {
 	// slot is the queue that has handed this resource a slot, and priority its rank while it waits for one. The mutex of slots guards both.
 	slot     *slotQueue
 	priority priority
+	// turn is under the pacer's mutex.
+	turn turn
 
 	// replica is set if this is not a resource, but one of its replicas.
 	replica *replica
@@ -88,6 +90,7 @@ func (t *tracked) slotConfig(r Resource) string {
 func (r *reconciler) forget(key client.ObjectKey, t *tracked) {
 	t.waiter.Reset()
 	r.slots.leave(t)
+	r.runtime.pacer.leave(t)
 	for _, replica := range t.replicas {
 		replica.replica.stop(replica)
 	}
