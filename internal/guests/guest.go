@@ -2,7 +2,6 @@
 package guests
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -39,6 +38,8 @@ type Host struct {
 	keep time.Duration
 	// answering and mute bound the agent queries in flight.
 	answering, mute chan struct{}
+	// idle has the connections that agent queries have used and left. It has room for one from each query in flight.
+	idle chan *hypervisor.Conn
 
 	mu      sync.Mutex
 	byKey   map[guestKey]*Guest
@@ -50,6 +51,7 @@ func NewHost(conn *hypervisor.Conn, hub *wake.Hub, keep time.Duration) *Host {
 	return &Host{
 		conn: conn, hub: hub, keep: keep, byKey: map[guestKey]*Guest{},
 		answering: make(chan struct{}, queriesAtOnce), mute: make(chan struct{}, muteQueriesAtOnce),
+		idle: make(chan *hypervisor.Conn, queriesAtOnce+muteQueriesAtOnce),
 	}
 }
 
@@ -202,9 +204,7 @@ func (g *Guest) pause() (pause time.Duration, more bool) {
 }
 
 func (g *Guest) run() {
-	life, end := context.WithCancel(g.host.conn.Context())
-	defer end()
-	agent := &agentConn{guest: g}
+	life := g.host.conn.Context()
 	var arpAt time.Time
 	for {
 		g.mu.Lock()
@@ -216,7 +216,7 @@ func (g *Guest) run() {
 		g.mu.Unlock()
 
 		if wanted.agent {
-			sightings, err := agent.ask(life, lane)
+			sightings, err := g.askAgent(life, lane)
 			g.noteAgent(epoch, sightings, err)
 		}
 		if wanted.arp && time.Since(arpAt) >= askWhileSettling {
@@ -268,40 +268,6 @@ func (g *Guest) noteARP(epoch int, sightings []address.Sighting) {
 		g.arp = sightings
 		g.host.hub.Announce(g.Topic())
 	}
-}
-
-// agentConn is a separate connection for one guest's agent, so that a query that hangs blocks nothing else.
-type agentConn struct {
-	guest *Guest
-	conn  *hypervisor.Conn
-}
-
-func (l *agentConn) ask(life context.Context, lane chan struct{}) (sightings []address.Sighting, err error) {
-	select {
-	case lane <- struct{}{}:
-		defer func() { <-lane }()
-	case <-life.Done():
-		return nil, life.Err()
-	}
-	if l.conn == nil {
-		if l.conn, err = l.guest.host.conn.Dedicated(life); err != nil {
-			return nil, err
-		}
-	}
-	ctx, cancel := context.WithTimeout(life, 3*hypervisor.AgentTimeout)
-	defer cancel()
-	if !l.guest.agentSilent.Load() {
-		err = l.conn.PingAgent(ctx, l.guest.name, l.guest.uuid)
-	}
-	if err == nil {
-		sightings, err = l.conn.AgentAddresses(ctx, l.guest.name, l.guest.uuid)
-	}
-	l.guest.agentSilent.Store(hypervisor.IsAgentSilent(err))
-	if err != nil && !hypervisor.IsRefused(err) {
-		l.conn.Close()
-		l.conn = nil
-	}
-	return sightings, err
 }
 
 // AgentFailure is why the last query of the agent had no answer. It is empty if it had one.
