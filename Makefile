@@ -11,6 +11,8 @@ PACKAGES := .lab/xpkg
 
 # Packages and flags for the end-to-end tests, as in: make e2e E2E='./cluster/test/network -run Reservation'
 E2E ?= $(filter-out %/realhosts,$(wildcard ./cluster/test/*))
+# Whether the end-to-end tests run the provider with the race detector.
+RACE ?= true
 # Flags for the tests on real hosts, as in: make test-hosts HOSTS='-v -run AppArmor'
 HOSTS ?=
 # Flags for the benchmark, as in: make bench BENCH='--rows=create,import'
@@ -30,6 +32,8 @@ demo: $(LAB) ## Start the lab, and turn a claim into a running machine.
 demo-fleet: $(LAB) ## Start the lab with three hosts, spread running claims over them, and drain one.
 	@$(LAB) demo --fleet
 
+# With the race detector, a cold run on two cores takes over an hour.
+test: RACE = false
 test: unit e2e ## Run the unit tests, then the end-to-end tests.
 
 unit: $(LAB) ## Run the tests that need no lab.
@@ -39,7 +43,7 @@ unit: $(LAB) ## Run the tests that need no lab.
 # Without the repository's history no earlier release can be built. Only the upgrade test then fails.
 e2e: $(LAB) $(PACKAGES) ## Run the end-to-end tests in a new lab, with the race detector in the provider.
 	-@$(LAB) prepare releases
-	$(LAB) test -- $(E2E)
+	$(LAB) test --race=$(RACE) -- $(E2E)
 
 test-hosts: $(LAB) $(PACKAGES) ## Run the slow tests: on a stock Debian 13 machine, on Ceph and under a kubelet.
 	@$(LAB) prepare hosts
@@ -72,6 +76,7 @@ publish: ## Push the three packages to REGISTRY.
 
 bench: $(LAB) ## Measure the provider beside bare libvirt, in a new lab.
 	go build -o $(BIN)/bench ./cluster/bench
+	@$(LAB) prepare releases
 	@$(LAB) run bench $(BENCH)
 
 soak: $(LAB) ## Make random changes and moves through FAULTS faults. SEED repeats a run.

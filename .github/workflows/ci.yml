@@ -11,6 +11,13 @@ permissions:
 
 jobs:
   check:
+    # The race detector slows the tests down, so it has a run of its own.
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {name: all, command: .ci/run}
+          - {name: races, command: make e2e}
     runs-on: ubuntu-latest
     timeout-minutes: 90
     # The lab is built from Debian's packages, and makes network and mount namespaces of its own.
@@ -24,11 +31,11 @@ jobs:
         with:
           fetch-depth: 0 # The version comes from tags, and the upgrade test builds earlier releases from the history.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: .ci/run
+      - run: ${{ matrix.command }}
       - name: Keep the lab's logs
         if: failure()
         uses: actions/upload-artifact@v7
         with:
-          name: lab-logs
+          name: lab-logs-${{ matrix.name }}
           path: .lab/log
           include-hidden-files: true

@@ -12,14 +12,18 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
 )
 
-type testCommand struct{ passedOn }
+type testCommand struct {
+	passedOn
+
+	Race bool `default:"true" help:"Build the provider with the race detector."`
+}
 
 // Run compiles the tests outside the lab, where modules can be fetched, and runs only their binaries inside.
 func (c *testCommand) Run(ctx context.Context, dir layout.Dir) error {
 	if err := prepare(ctx, dir, "tests"); err != nil {
 		return err
 	}
-	return (&upCommand{Race: true}).with(ctx, dir, func() error {
+	return (&upCommand{Race: c.Race}).with(ctx, dir, func() error {
 		// Packages take turns, because some stop the provider.
 		cmd := process.Command(ctx, append([]string{
 			"go", "test", "-tags=e2e", "-vet=off", "-count=1", "-p=1", "-parallel=4", "-timeout=20m", "-exec='" + dir.Path(layout.Lab) + "' exec",
