@@ -1,214 +1,180 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
-	"libvirt.org/go/libvirtxml"
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/guest"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
+	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
-func pairName(i int) string { return fmt.Sprintf("vm-%04d", i) }
-
-func pairs(n int) string { return fmt.Sprintf("%d overlays and %d stopped domains", n, n) }
-
-// createFleet applies n overlays and n stopped domains at once, and waits until all are Ready.
-func (s *site) createFleet(ctx context.Context, n int) (took time.Duration, u usage, err error) {
-	return s.createFleetOn(ctx, n, s.configRef)
+// fleet fills Hosts hosts with Count pairs each, and measures a restart, idling and an outage with them.
+func (b *bench) fleet(ctx context.Context) error {
+	// Polls would only slow the filling down.
+	if err := b.restartProvider(ctx, "--poll=1h"); err != nil {
+		return err
+	}
+	return b.onSites(ctx, max(b.Hosts, 2), nil, func(sites []*site) error {
+		group, filling := errgroup.WithContext(ctx)
+		group.SetLimit(4)
+		for i, s := range sites {
+			group.Go(func() error {
+				defer fmt.Fprintf(os.Stderr, "  filled host %d of %d\n", i+1, len(sites))
+				return s.addPairs(filling, 0, b.Count, s.configRef)
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		first := sites[0]
+		for _, other := range sites[1:] {
+			first.metering = append(first.metering, other.host.Name)
+		}
+		work := fmt.Sprintf("%s on %d hosts", pairs(len(sites)*b.Count), len(sites))
+		if err := first.restart(ctx, work, len(sites)*b.Count); err != nil {
+			return err
+		}
+		if err := first.idle(ctx, "Idle with them", 1024, 5); err != nil {
+			return err
+		}
+		return errors.Join(first.outage(ctx, sites[len(sites)/2:]), b.restartProvider(ctx, "--poll=1h"))
+	})
 }
 
-// createFleetOn is createFleet with pairs that take turns among some values of providerConfigRef.
-func (s *site) createFleetOn(ctx context.Context, n int, configRefs ...string) (took time.Duration, u usage, err error) {
-	var manifest strings.Builder
-	for i := range n {
-		on := *s
-		on.configRef = configRefs[i%len(configRefs)]
-		manifest.WriteString(on.overlay(pairName(i)) + on.domain(pairName(i), "powerState: Stopped"))
+// restart times a new provider until it has read all domains, and has made a new machine meanwhile.
+func (s *site) restart(ctx context.Context, work string, domains int) error {
+	// The same machine is made before, to tell its mutating calls from any others.
+	alone, err := s.measure(ctx, func() error { return s.addPairs(ctx, s.Count, s.Count+1, s.configRef) })
+	if err != nil {
+		return err
 	}
-	u, err = s.metered(ctx, func() (err error) {
-		took, err = stopwatch(func() error {
-			if err := s.apply(ctx, manifest.String()); err != nil {
-				return err
+	before, err := s.versions(ctx)
+	if err != nil {
+		return err
+	}
+	began := time.Now()
+	if err := errors.Join(s.restartProvider(ctx), s.addPairs(ctx, s.Count+1, s.Count+2, s.configRef)); err != nil {
+		return err
+	}
+	made := time.Since(began)
+	var metrics harness.Metrics
+	read, err := until(ctx, 2*time.Second, func() (done bool, err error) {
+		metrics, err = harness.TryMetrics(ctx)
+		// Each reconcile of a domain asks for its autostart once.
+		busy := metrics.Sum("workqueue_depth") + metrics.Sum("controller_runtime_active_workers")
+		return busy == 0 && metrics.Sum(callsMetric, "call=DomainGetAutostart") >= float64(domains), err
+	})
+	if err != nil {
+		return err
+	}
+	after, err := s.versions(ctx)
+	rewritten := 0.0
+	for uid, version := range before {
+		if after[uid] != version {
+			rewritten++
+		}
+	}
+	s.add(timed("Restart with "+work+", until all are read", read.Sub(began), 0, "120 s", 2*time.Minute))
+	s.add(timed("  until a new machine is Ready", made, 0, "120 s", 2*time.Minute))
+	s.addBounded("  mutating calls beyond the new machine's", "%.0f", metrics.Sum(callsMetric, "mutating=true")-alone.usage.of(callsMetric, "mutating=true"), 0)
+	s.addBounded("  resources that were written", "%.0f", rewritten, 0)
+	return err
+}
+
+// versions gives the resource version of each Domain and Volume.
+func (b *bench) versions(ctx context.Context) (map[types.UID]string, error) {
+	versions := map[types.UID]string{}
+	for _, kind := range []string{"DomainList", "VolumeList"} {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(kind))
+		if err := b.kube.List(ctx, list); err != nil {
+			return nil, err
+		}
+		for i := range list.Items {
+			versions[list.Items[i].UID] = list.Items[i].ResourceVersion
+		}
+	}
+	return versions, nil
+}
+
+// outage freezes the daemons of other sites and lets them go on. All along it edits a machine of this site, and watches etcd.
+func (s *site) outage(ctx context.Context, others []*site) error {
+	tellAll := func(command string) (err error) {
+		for _, other := range others {
+			err = errors.Join(err, other.host.Run(ctx, "lab", command, host.DaemonService))
+		}
+		return err
+	}
+	var slowest, recovery time.Duration
+	var busiest float64
+	group, watching := errgroup.WithContext(ctx)
+	over := make(chan struct{})
+	group.Go(func() (err error) {
+		slowest, busiest, err = s.editUntil(watching, over)
+		return err
+	})
+	group.Go(func() (err error) {
+		defer close(over)
+		if err := errors.Join(tellAll("pause"), rest(watching, s.Idle), tellAll("resume")); err != nil {
+			return err
+		}
+		recovery, err = stopwatch(func() (err error) {
+			for _, other := range others {
+				err = errors.Join(err, other.waitPairs(watching, s.Count))
 			}
-			return errors.Join(s.waitReady(ctx, &v1alpha1.DomainList{}, n), s.waitReady(ctx, &v1alpha1.VolumeList{}, n))
+			return err
 		})
 		return err
 	})
-	return took, u, err
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	s.add(timed(fmt.Sprintf("%d of those hosts silent for %s, and back: the slowest edit on another", len(others), s.Idle), slowest, 0, "2 s", 2*time.Second))
+	s.add(row{work: "  most changes in etcd per second, over " + editInterval.String(), provider: fmt.Sprintf("%.0f", busiest)})
+	s.add(row{work: "  from their return until all are Ready", provider: seconds(recovery)})
+	return nil
 }
 
-// bareFleet times one virsh process that makes n overlays and domains, and another that removes them.
-// The domains are the provider's own first one under other names, so libvirt has the same to do.
-func (s *site) bareFleet(ctx context.Context, n int) (creating, deleting time.Duration, err error) {
-	model, err := s.modelDomain(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	dir, err := os.MkdirTemp(layout.State, "bench-")
-	if err != nil {
-		return 0, 0, err
-	}
-	defer os.RemoveAll(dir)
-	var create, remove []string
-	for i := range n {
-		name := "bare-" + pairName(i)
-		model.Name, model.UUID, model.Metadata = name, "", nil
-		model.Devices.Disks[0].Source.File.File = filepath.Join(s.poolDir, name)
-		xml, err := model.Marshal()
-		if err := errors.Join(err, os.WriteFile(filepath.Join(dir, name), []byte(xml), 0o644)); err != nil {
+const editInterval = 3 * time.Second
+
+// editUntil keeps changing a domain's memory. It gives the longest time until a change was in effect, and etcd's highest rate of changes.
+func (s *site) editUntil(ctx context.Context, over <-chan struct{}) (slowest time.Duration, busiest float64, err error) {
+	for memory := 200; ; memory++ {
+		began := time.Now()
+		before, err := s.etcdChanges(ctx)
+		if err != nil {
 			return 0, 0, err
 		}
-		create = append(create,
-			fmt.Sprintf("vol-create-as %s %s 64M --format qcow2 --backing-vol %s --backing-vol-format qcow2", pool, name, guest.Small),
-			"define "+filepath.Join(dir, name))
-		remove = append(remove, "undefine "+name, "vol-delete "+name+" "+pool)
-	}
-	// Stopped, the provider does not answer the events that virsh causes.
-	if err := process.Run(ctx, "lab", "stop", "provider"); err != nil {
-		return 0, 0, err
-	}
-	creating, createErr := stopwatch(func() error { return s.virsh(ctx, create...) })
-	deleting, deleteErr := stopwatch(func() error { return s.virsh(ctx, remove...) })
-	return creating, deleting, errors.Join(createErr, deleteErr, s.restartProvider(ctx))
-}
-
-func (s *site) modelDomain(ctx context.Context) (*libvirtxml.Domain, error) {
-	if _, _, err := s.createFleet(ctx, 1); err != nil {
-		return nil, err
-	}
-	xml, err := process.Output(process.Command(ctx, "virsh", "--connect", s.host.URI(), "dumpxml", pairName(0)))
-	if err != nil {
-		return nil, err
-	}
-	model := &libvirtxml.Domain{}
-	return model, errors.Join(model.Unmarshal(xml), s.clear(ctx))
-}
-
-// measured is one run of some work, by the provider and bare.
-type measured struct {
-	took, bare time.Duration
-	usage      usage
-}
-
-func (m measured) duration() time.Duration { return m.took }
-
-func (b *bench) createAndDelete(ctx context.Context) (creating, deleting measured, err error) {
-	err = b.onSite(ctx, host.Options{}, func(s *site) (err error) {
-		creating.bare, deleting.bare, err = s.bareFleet(ctx, b.Count)
-		return err
-	})
-	if err != nil {
-		return creating, deleting, err
-	}
-	err = b.onSite(ctx, host.Options{}, func(s *site) (err error) {
-		if creating.took, creating.usage, err = s.createFleet(ctx, b.Count); err != nil {
-			return err
+		domain := &v1alpha1.Domain{ObjectMeta: metav1.ObjectMeta{Namespace: s.host.Name, Name: pairName(0)}}
+		if err := s.kube.Patch(ctx, domain, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"forProvider": {"memory": "%dMi"}}}`, memory))); err != nil {
+			return 0, 0, err
 		}
-		deleting.usage, err = s.metered(ctx, func() (err error) {
-			deleting.took, err = stopwatch(func() error { return s.clear(ctx) })
-			return err
+		landed, err := until(ctx, 50*time.Millisecond, func() (bool, error) {
+			err := s.kube.Get(ctx, client.ObjectKeyFromObject(domain), domain)
+			return domain.Status.ObservedGeneration == domain.Generation, err
 		})
-		return err
-	})
-	return creating, deleting, err
-}
-
-func (b *bench) create(ctx context.Context) (err error) {
-	creations, deletions := make([]measured, b.Runs), make([]measured, b.Runs)
-	for i := range b.Runs {
-		if creations[i], deletions[i], err = b.createAndDelete(ctx); err != nil {
-			return err
-		}
-	}
-	c, d := middle(creations, measured.duration), middle(deletions, measured.duration)
-	b.baseline = c.took
-	b.add(timed(pairs(b.Count)+", until all are Ready", c.took, c.bare, "6 times bare", 6*c.bare))
-	b.addRange(creations)
-	b.perResource(c.usage, 2*b.Count)
-	b.add(timed("Deleting them", d.took, d.bare, "6 s, or 6 times bare", max(6*time.Second, 6*d.bare)))
-	b.addRange(deletions)
-	b.perResource(d.usage, 2*b.Count)
-	return nil
-}
-
-func (b *bench) addRange(runs []measured) {
-	shorter := func(a, b measured) int { return cmp.Compare(a.took, b.took) }
-	b.add(row{work: "  fastest and slowest run", provider: seconds(slices.MinFunc(runs, shorter).took) + ", " + seconds(slices.MaxFunc(runs, shorter).took)})
-}
-
-// timeFleet creates Count pairs on a new site.
-func (b *bench) timeFleet(ctx context.Context) (took time.Duration, err error) {
-	err = b.onSite(ctx, host.Options{}, func(s *site) (err error) {
-		took, _, err = s.createFleet(ctx, b.Count)
-		return err
-	})
-	return took, err
-}
-
-func (b *bench) scale(ctx context.Context) (err error) {
-	if b.baseline == 0 {
-		if b.baseline, err = median(b.Runs, func(int) (time.Duration, error) { return b.timeFleet(ctx) }); err != nil {
-			return err
-		}
-	}
-	var bare time.Duration
-	err = b.onSite(ctx, host.Options{}, func(s *site) (err error) {
-		bare, _, err = s.bareFleet(ctx, b.Scale)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return b.onSite(ctx, host.Options{}, func(s *site) error {
-		took, u, err := s.createFleet(ctx, b.Scale)
 		if err != nil {
-			return err
+			return 0, 0, err
 		}
-		// Ten times the work may take twelve times as long.
-		allowed := 1.2 * float64(b.Scale) / float64(b.Count)
-		target := fmt.Sprintf("%.3g times the time for %d", allowed, b.Count)
-		b.add(timed(pairs(b.Scale)+", until all are Ready", took, bare, target, time.Duration(allowed*float64(b.baseline))))
-		b.add(row{work: fmt.Sprintf("  times the time for %d", b.Count), provider: ratio(took, b.baseline)})
-		b.perResource(u, 2*b.Scale)
-		return s.idle(ctx)
-	})
-}
-
-func (s *site) idle(ctx context.Context) error {
-	rest := func(d time.Duration) error {
+		slowest = max(slowest, landed.Sub(began))
 		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(d):
-			return nil
+		case <-over:
+			return slowest, busiest, nil
+		case <-time.After(editInterval):
 		}
+		after, err := s.etcdChanges(ctx)
+		if err != nil {
+			return 0, 0, err
+		}
+		busiest = max(busiest, (after-before)/time.Since(began).Seconds())
 	}
-	// Events about the last creations are still being written.
-	if err := rest(s.Idle / 4); err != nil {
-		return err
-	}
-	u, err := s.metered(ctx, func() error { return rest(s.Idle) })
-	if err != nil {
-		return err
-	}
-	resident, cpu := u.after.Sum(memoryMetric), 100*u.of(cpuMetric)/s.Idle.Seconds()
-	mutating, writes := u.of(callsMetric, "mutating=true"), u.apiWrites()
-	s.add(row{work: fmt.Sprintf("Idle with them for %s: resident", s.Idle), provider: mebibytes(resident), target: "200 MiB", verdict: met(resident <= 200*mib)})
-	s.add(row{work: "  share of a core", provider: fmt.Sprintf("%.1f%%", cpu), target: "3%", verdict: met(cpu <= 3)})
-	s.add(row{work: "  libvirt calls", provider: fmt.Sprint(u.of(callsMetric))})
-	s.add(row{work: "  of them mutating", provider: fmt.Sprint(mutating), target: "0", verdict: met(mutating == 0)})
-	s.add(row{work: "  API writes, and so changes in etcd", provider: fmt.Sprint(writes), target: "0", verdict: met(writes == 0)})
-	return nil
 }

@@ -55,7 +55,7 @@ func (b *bench) onSites(ctx context.Context, n int, sites []*site, measure func(
 }
 
 func (s *site) createAndClear(ctx context.Context, configRefs ...string) (m measured, err error) {
-	m.took, m.usage, err = s.createFleetOn(ctx, s.Count, configRefs...)
+	m.took, m.usage, err = s.createPairsOn(ctx, s.Count, configRefs...)
 	return m, errors.Join(err, s.clear(ctx))
 }
 

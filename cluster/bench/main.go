@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,33 +20,38 @@ import (
 )
 
 type settings struct {
-	Rows []string `default:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move,snapshot" enum:"create,scale,stalled,decision,group,lease,agent,claim,reaction,import,convert,move,snapshot" help:"What to measure. create includes deleting, and scale includes idling."`
+	Rows []string `default:"create,scale,seeded,claims,distant,stalled,decision,group,lease,agent,claim,guests,reaction,import,convert,move,snapshot,fleet" enum:"create,scale,seeded,claims,distant,stalled,decision,group,lease,agent,claim,guests,reaction,import,convert,move,snapshot,fleet" help:"What to measure. create, seeded and claims include deleting, and scale includes idling. fleet is a restart, idling and an outage."`
 
-	Count      int           `default:"100"        help:"Overlays and domains for create, stalled and group."`
-	Scale      int           `default:"1000"       help:"Overlays and domains for scale."`
-	Idle       time.Duration `default:"2m"         help:"How long scale watches the idle provider."`
+	Count      int           `default:"100"        help:"Machines in one apply, and on each host of the fleet."`
+	Scale      int           `default:"1000"       help:"Machines in the large apply of scale and seeded."`
+	Hosts      int           `default:"100"        help:"Hosts of the fleet."`
+	RoundTrip  time.Duration `default:"40ms"       help:"Round trip to the distant host."`
+	Idle       time.Duration `default:"2m"         help:"How long the idle provider is watched, and how long an outage lasts."`
 	Samples    int           `default:"7"          help:"Samples for the median of a reaction time."`
-	Runs       int           `default:"5"          help:"Runs for the medians of create, stalled, group, import, convert and move."`
+	Runs       int           `default:"5"          help:"Runs for the medians of create, claims, stalled, group, import, convert and move."`
 	ImportMiB  []int64       `default:"1024,10240" help:"Sizes of the imported images." name:"import-mib"`
 	ConvertMiB int64         `default:"1024" help:"Size of the disk in the vmdk and the OVA." name:"convert-mib"`
 	ZeroKiB    int64         `default:"1024"       help:"Length of the runs of data and of zeros that alternate in an image." name:"zero-kib"`
 
 	ProviderFlags []string `help:"A further flag for the provider, such as --pprof-bind-address=127.0.0.1:6060." name:"provider-flag" sep:"none"`
-	Verbose       bool     `help:"Count libvirt calls by name, and API writes by method."`
+	Verbose       bool     `help:"Count libvirt calls by name, and API writes by kind."`
 }
 
 // bench is one run.
 type bench struct {
 	settings
-	table
+	*table
 
-	kube client.WithWatch
+	cluster controlplane.Cluster
+	kube    client.WithWatch
+	// distance is the round trip to the hosts of new sites.
+	distance time.Duration
 	// baseline is how long Count pairs took to become Ready, once that has been measured.
 	baseline time.Duration
 }
 
 func main() {
-	var b bench
+	b := bench{table: &table{}, cluster: controlplane.Main()}
 	kong.Parse(&b.settings)
 	if err := b.run(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -55,7 +61,7 @@ func main() {
 
 // Validate is called by the command-line parser.
 func (s *settings) Validate() error {
-	for _, size := range append([]int64{int64(s.Count), int64(s.Scale), int64(s.Idle), int64(s.Samples), int64(s.Runs), s.ZeroKiB, s.ConvertMiB}, s.ImportMiB...) {
+	for _, size := range append([]int64{int64(s.Count), int64(s.Scale), int64(s.Hosts), int64(s.RoundTrip), int64(s.Idle), int64(s.Samples), int64(s.Runs), s.ZeroKiB, s.ConvertMiB}, s.ImportMiB...) {
 		if size <= 0 {
 			return errors.New("counts, sizes and times must be above zero")
 		}
@@ -66,7 +72,7 @@ func (s *settings) Validate() error {
 func (b *bench) run() (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if b.kube, err = harness.Connect(controlplane.Main()); err != nil {
+	if b.kube, err = harness.Connect(b.cluster); err != nil {
 		return err
 	}
 	defer func() {
@@ -77,7 +83,7 @@ func (b *bench) run() (err error) {
 	rows := map[string]func(context.Context) error{
 		"create": b.create, "scale": b.scale, "stalled": b.stalled, "decision": b.decision, "group": b.group,
 		"lease": b.lease, "agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports, "convert": b.conversions, "move": b.move,
-		"snapshot": b.snapshots,
+		"snapshot": b.snapshots, "seeded": b.seeded, "claims": b.claims, "distant": b.distant, "guests": b.guests, "fleet": b.fleet,
 	}
 	for _, name := range b.Rows {
 		fmt.Fprintln(os.Stderr, "Measuring", name)
@@ -92,9 +98,9 @@ func (b *bench) run() (err error) {
 }
 
 // restartProvider gives each measurement a fresh heap, and the poll interval that users have by default.
-func (b *bench) restartProvider(ctx context.Context) error {
+func (b *bench) restartProvider(ctx context.Context, flags ...string) error {
 	provider := product.Provider()
-	provider.Argv = append(append(provider.Argv, "--poll=1m"), b.ProviderFlags...)
+	provider.Argv = slices.Concat(provider.Argv, []string{"--poll=1m"}, b.ProviderFlags, flags)
 	if err := provider.Stop(ctx); err != nil {
 		return err
 	}

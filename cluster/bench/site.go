@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/providerlibvirt/provider-libvirt/cluster/lab/controlplane"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/guest"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
@@ -26,12 +25,16 @@ type site struct {
 	*bench
 
 	host *host.Host
+	// uri is how the provider and virsh reach the host.
+	uri string
 	// poolDir has the same path in the lab and on the host.
 	poolDir string
 	// configRef is the providerConfigRef of the site's resources, as YAML.
 	configRef string
 	// metering names the configs whose calls are counted.
 	metering []string
+	// seeded gives the domains of pairs a cloud-init disk.
+	seeded bool
 }
 
 const siteFormat = `apiVersion: v1
@@ -51,10 +54,18 @@ func (b *bench) onSite(ctx context.Context, options host.Options, measure func(*
 		return err
 	}
 	s := &site{
-		bench: b, host: h, poolDir: filepath.Join(layout.State, h.Name),
+		bench: b, host: h, uri: h.URI(), poolDir: filepath.Join(layout.State, h.Name),
 		configRef: "{kind: ClusterProviderConfig, name: " + h.Name + "}", metering: []string{h.Name},
 	}
-	manifest := fmt.Sprintf(siteFormat, h.Name, h.URI())
+	if b.distance > 0 {
+		link, err := listenFarFrom(ctx, h, b.distance)
+		if err != nil {
+			return errors.Join(err, h.Delete(ctx))
+		}
+		defer link.Close()
+		s.uri = "qemu:///system?socket=" + link.Addr().String()
+	}
+	manifest := fmt.Sprintf(siteFormat, h.Name, s.uri)
 	defer func() {
 		if ctx.Err() == nil {
 			err = errors.Join(err, s.clear(ctx), s.kubectl(ctx, manifest, "delete", "--wait=false", "--filename=-"))
@@ -80,7 +91,7 @@ func newName() string { return "bench-" + strings.ToLower(rand.Text()[:6]) }
 
 // virsh runs commands in one virsh process. Any complaint of it is an error.
 func (s *site) virsh(ctx context.Context, commands ...string) error {
-	cmd := process.Command(ctx, "virsh", "--quiet", "--connect", s.host.URI())
+	cmd := process.Command(ctx, "virsh", "--quiet", "--connect", s.uri)
 	var complaints strings.Builder
 	cmd.Stdin, cmd.Stderr = strings.NewReader(strings.Join(commands, "\n")+"\n"), &complaints
 	if err := cmd.Run(); err != nil || complaints.Len() > 0 {
@@ -90,7 +101,7 @@ func (s *site) virsh(ctx context.Context, commands ...string) error {
 }
 
 func (s *site) kubectl(ctx context.Context, input string, args ...string) error {
-	_, err := controlplane.Main().Kubectl(ctx, input, append(args, "--namespace", s.host.Name)...)
+	_, err := s.cluster.Kubectl(ctx, input, append(args, "--namespace", s.host.Name)...)
 	return err
 }
 

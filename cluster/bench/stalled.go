@@ -11,15 +11,15 @@ import (
 // stalled takes turns with and without the stall, because runs minutes apart can differ by more than the target allows.
 func (b *bench) stalled(ctx context.Context) error {
 	return b.onSite(ctx, host.Options{}, func(sick *site) (err error) {
-		if _, _, err := sick.createFleet(ctx, max(1, b.Count/5)); err != nil {
+		if _, _, err := sick.createPairs(ctx, max(1, b.Count/5)); err != nil {
 			return err
 		}
 		with, without := make([]measured, b.Runs), make([]measured, b.Runs)
 		for i := range b.Runs {
-			if without[i].took, err = b.timeFleet(ctx); err != nil {
+			if without[i].took, err = b.timePairs(ctx); err != nil {
 				return err
 			}
-			if with[i].took, err = b.timeFleetBeside(ctx, sick); err != nil {
+			if with[i].took, err = b.timePairsBeside(ctx, sick); err != nil {
 				return err
 			}
 		}
@@ -32,8 +32,8 @@ func (b *bench) stalled(ctx context.Context) error {
 	})
 }
 
-// timeFleetBeside is timeFleet while the sick site's libvirtd is frozen.
-func (b *bench) timeFleetBeside(ctx context.Context, sick *site) (took time.Duration, err error) {
+// timePairsBeside is timePairs while the sick site's libvirtd is frozen.
+func (b *bench) timePairsBeside(ctx context.Context, sick *site) (took time.Duration, err error) {
 	err = b.onSite(ctx, host.Options{}, func(healthy *site) (err error) {
 		if err := sick.host.Run(ctx, "lab", "pause", host.DaemonService); err != nil {
 			return err
@@ -44,7 +44,7 @@ func (b *bench) timeFleetBeside(ctx context.Context, sick *site) (took time.Dura
 		if err := sick.kubectl(ctx, "", "annotate", "domains,volumes", "--all", "--overwrite", request); err != nil {
 			return err
 		}
-		took, _, err = healthy.createFleet(ctx, b.Count)
+		took, _, err = healthy.createPairs(ctx, b.Count)
 		return err
 	})
 	return took, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"text/tabwriter"
 	"time"
@@ -16,7 +17,16 @@ type row struct {
 
 type table struct{ rows []row }
 
-func (t *table) add(r row) { t.rows = append(t.rows, r) }
+// add also shows the row at once, since a whole run is long.
+func (t *table) add(r row) {
+	t.rows = append(t.rows, r)
+	fmt.Fprintln(os.Stderr, " ", r.work+":", r.provider, r.bare, r.ratio, r.verdict)
+}
+
+// addBounded adds a figure that must not be above its limit.
+func (t *table) addBounded(work, format string, figure, limit float64) {
+	t.add(row{work: work, provider: fmt.Sprintf(format, figure), target: fmt.Sprintf(format, limit), verdict: met(figure <= limit)})
+}
 
 // print writes Markdown, aligned for a terminal.
 func (t *table) print(to io.Writer) {

@@ -3,9 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/prometheus/procfs"
 
@@ -81,25 +79,27 @@ func (b *bench) perResource(u usage, resources int) {
 	if !b.Verbose {
 		return
 	}
-	labels := map[string]string{}
-	for label, metric := range map[string]string{"call": callsMetric, "method": requestsMetric} {
-		for _, series := range u.after[metric].GetMetric() {
-			for _, pair := range series.GetLabel() {
-				if pair.GetName() == label {
-					labels[label+"="+pair.GetValue()] = metric
-				}
-			}
-		}
-	}
-	for _, label := range slices.Sorted(maps.Keys(labels)) {
-		if total := u.of(labels[label], label); total > 0 {
-			each("  "+strings.Replace(label, "=", " ", 1), total)
+	for _, call := range labelValues(u.after, callsMetric, "call") {
+		if total := u.of(callsMetric, "call="+call); total > 0 {
+			each("  "+call, total)
 		}
 	}
 }
 
+func labelValues(metrics harness.Metrics, metric, label string) []string {
+	var values []string
+	for _, series := range metrics[metric].GetMetric() {
+		for _, pair := range series.GetLabel() {
+			if pair.GetName() == label {
+				values = append(values, pair.GetValue())
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(values)))
+}
+
 // programs share the machine's cores, so their CPU time shows which of them sets the pace.
-var programs = []string{"provider", "libvirtd", "kube-apiserver", "etcd", "kube-controller"}
+var programs = []string{"provider", "libvirtd", "kube-apiserver", "etcd", "kube-controller", "crossplane", "function"}
 
 // cpuByProgram counts a program's finished children with it, such as libvirtd's qemu-img.
 func cpuByProgram() map[string]float64 {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,9 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
+	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 )
 
@@ -75,16 +78,41 @@ func (s *site) clear(ctx context.Context) error {
 	if err := s.kubectl(ctx, "", "delete", "domains,volumes,networks", "--all", "--wait=false"); err != nil {
 		return err
 	}
-	for _, kind := range []string{"DomainList", "VolumeList", "NetworkList"} {
-		_, err := until(ctx, 100*time.Millisecond, func() (bool, error) {
-			list := &metav1.PartialObjectMetadataList{}
-			list.SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind(kind))
-			err := s.kube.List(ctx, list, client.InNamespace(s.host.Name), client.Limit(1))
-			return len(list.Items) == 0, err
-		})
-		if err != nil {
-			return fmt.Errorf("empty the %s: %w", kind, err)
-		}
+	return errors.Join(s.waitGone(ctx, v1alpha1.DomainGroupVersionKind), s.waitGone(ctx, v1alpha1.VolumeGroupVersionKind), s.waitGone(ctx, v1alpha1.NetworkGroupVersionKind))
+}
+
+// waitGone waits until the site has no object of a kind.
+func (s *site) waitGone(ctx context.Context, kind schema.GroupVersionKind) error {
+	_, err := until(ctx, 100*time.Millisecond, func() (bool, error) {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		err := s.kube.List(ctx, list, client.InNamespace(s.host.Name), client.Limit(1))
+		return len(list.Items) == 0, err
+	})
+	if err != nil {
+		return fmt.Errorf("wait until each %s is gone: %w", kind.Kind, err)
 	}
 	return nil
+}
+
+// etcdChanges counts the objects that have been stored or deleted.
+func (b *bench) etcdChanges(ctx context.Context) (float64, error) {
+	text, err := process.Output(process.Command(ctx, process.Answers(b.cluster.EtcdURL()+"/metrics")...))
+	if err != nil {
+		return 0, err
+	}
+	metrics, err := harness.ParseMetrics(text)
+	return metrics.Sum("etcd_debugging_mvcc_current_revision"), err
+}
+
+// untilStill waits for two seconds in which nothing changes in etcd.
+func (b *bench) untilStill(ctx context.Context) error {
+	var last float64
+	_, err := until(ctx, 2*time.Second, func() (bool, error) {
+		now, err := b.etcdChanges(ctx)
+		still := now == last
+		last = now
+		return still, err
+	})
+	return err
 }

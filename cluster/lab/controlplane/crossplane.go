@@ -77,6 +77,14 @@ func (c Cluster) StartFunction(ctx context.Context) error {
 	}.Start(ctx)
 }
 
+// StartOtherFunction starts another project's function in the place of the checkout's.
+func (c Cluster) StartOtherFunction(ctx context.Context, program string) error {
+	return process.Service{
+		Name: c.Prefix + functionService,
+		Argv: []string{layout.Bin + "/" + program, "--address=" + c.FunctionEndpoint(), "--tls-certs-dir=" + c.pki("function")},
+	}.Start(ctx)
+}
+
 // functionFormat is a FunctionRevision for a function that runs outside the cluster. It is paused,
 // so that the package manager neither fetches its image nor changes its status.
 const functionFormat = `apiVersion: pkg.crossplane.io/v1

@@ -57,6 +57,11 @@ func InstallConfiguration(ctx context.Context, c controlplane.Cluster) error {
 	if err := c.Apply(ctx, "", "--filename", layout.Checkout+"/package/configuration/apis", "--filename", layout.Checkout+"/"+DeletionRules); err != nil {
 		return err
 	}
+	return AwaitConfiguration(ctx, c)
+}
+
+// AwaitConfiguration waits until the kinds of the XRDs are served.
+func AwaitConfiguration(ctx context.Context, c controlplane.Cluster) error {
 	if err := await(ctx, c, "Established", "xrd", "--all"); err != nil {
 		return err
 	}

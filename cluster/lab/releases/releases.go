@@ -5,7 +5,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/layout"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/process"
@@ -28,6 +30,12 @@ type Function struct {
 	// Package is a reference that satisfies the release's dependency. Its repository has the program's name.
 	Package string
 	Tool    tools.GoTool
+}
+
+// Program is the name of the function's program in the lab.
+func (f Function) Program() string {
+	name, _, _ := strings.Cut(path.Base(f.Package), ":")
+	return name
 }
 
 // All are the releases that the upgrade test starts from. Add a row for each new one.
