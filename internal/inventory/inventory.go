@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 )
@@ -20,6 +22,10 @@ const routineAge = 10 * time.Minute
 
 // maxLookups is how many changed domains are looked up one by one, before listing all is quicker.
 const maxLookups = 16
+
+// restPerDomain is how long, for each of the host's domains, one reading of them all is followed by no other. Deletions that come
+// one by one then share a reading, and their calls grow with their number and not with its square.
+const restPerDomain = 3 * time.Millisecond
 
 type reading struct {
 	domain *Domain
@@ -43,7 +49,7 @@ func (r reading) unread(entry hypervisor.ListedDomain) reading {
 type Inventory struct {
 	conn *hypervisor.Conn
 	// turn is held while the host is asked. Those who queue for it share the next answer.
-	turn chan struct{}
+	turn *semaphore.Weighted
 
 	// readings are by name.
 	readings map[string]reading
@@ -54,11 +60,13 @@ type Inventory struct {
 	revision uint64
 	// started is when the last survey or look-up began. Neither the host's list nor any reading is older than oldest.
 	started, oldest time.Time
+	// rested is when all domains may be read afresh again.
+	rested time.Time
 }
 
 // New makes an empty inventory.
 func New(conn *hypervisor.Conn) *Inventory {
-	return &Inventory{conn: conn, turn: make(chan struct{}, 1), readings: map[string]reading{}}
+	return &Inventory{conn: conn, turn: semaphore.NewWeighted(1), readings: map[string]reading{}}
 }
 
 // Domains gives every domain of the host, sorted by name. It reflects every event received and every change
@@ -66,12 +74,10 @@ func New(conn *hypervisor.Conn) *Inventory {
 // The result is shared; do not change it.
 func (inv *Inventory) Domains(ctx context.Context, level fresh.Level, wokenAt time.Time) ([]*Domain, error) {
 	conn, asked, notBefore := inv.conn, time.Now(), level.Since(wokenAt, routineAge)
-	select {
-	case inv.turn <- struct{}{}:
-		defer func() { <-inv.turn }()
-	case <-ctx.Done():
-		return nil, fmt.Errorf("list the host's domains: %w", ctx.Err())
+	if err := inv.takeTurn(ctx, level, notBefore); err != nil {
+		return nil, fmt.Errorf("list the host's domains: %w", err)
 	}
+	defer inv.turn.Release(1)
 
 	revision := conn.Revision(hypervisor.KindDomain, "")
 	young := inv.oldest.After(notBefore)
@@ -83,8 +89,12 @@ func (inv *Inventory) Domains(ctx context.Context, level fresh.Level, wokenAt ti
 	var err error
 	if changed, known := conn.ChangedSince(hypervisor.KindDomain, inv.revision); young && known && len(changed) <= maxLookups {
 		err = inv.lookUp(ctx, conn, slices.Concat(changed, inv.unread), notBefore)
-	} else {
+	} else if young || level == fresh.Routine {
 		err = inv.survey(ctx, conn, notBefore)
+	} else {
+		// With none skipped, this serves all who have asked by now.
+		err = inv.survey(ctx, conn, started)
+		inv.rested = time.Now().Add(time.Duration(len(inv.readings)) * restPerDomain)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("list the host's domains: %w", err)
@@ -97,6 +107,24 @@ func (inv *Inventory) Domains(ctx context.Context, level fresh.Level, wokenAt ti
 	inv.unread = Unread(inv.domains)
 	inv.stuck.probe(conn)
 	return inv.domains, nil
+}
+
+// takeTurn waits until the host may be asked. A caller who needs all domains read afresh lets others go first during the rest.
+func (inv *Inventory) takeTurn(ctx context.Context, level fresh.Level, notBefore time.Time) error {
+	if err := inv.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	rest := time.Until(inv.rested)
+	if level == fresh.Routine || inv.oldest.After(notBefore) || rest <= 0 {
+		return nil
+	}
+	inv.turn.Release(1)
+	select {
+	case <-time.After(rest):
+		return inv.turn.Acquire(ctx, 1)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // survey goes through the host's whole list.
