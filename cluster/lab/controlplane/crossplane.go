@@ -55,6 +55,8 @@ func (c Cluster) RunCrossplane(ctx context.Context, flags ...string) error {
 			"crossplane", "core", "start", "--enable-webhooks=false", "--package-runtime=External",
 			// At the default, a few quick edits of a claim make Crossplane slow it down for minutes.
 			"--circuit-breaker-burst=1000",
+			// With the default of 100, Crossplane answers each change of a claim by itself, and writes half as much again.
+			"--max-concurrent-reconciles=5",
 			"--tls-client-certs-dir=" + c.pki("crossplane"), "--xpkg-cache-dir=" + packages,
 			"--metrics-port=" + c.port(crossplaneMetricsPort), "--health-probe-port=" + c.port(crossplaneHealthPort),
 		}, flags...),
