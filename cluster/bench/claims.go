@@ -14,13 +14,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/providerlibvirt/provider-libvirt/apis/v1alpha1"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/guest"
 	"github.com/providerlibvirt/provider-libvirt/cluster/lab/host"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness"
 	"github.com/providerlibvirt/provider-libvirt/cluster/test/harness/install"
 )
 
-var claimKind = schema.GroupVersionKind{Group: "compute.libvirt.crossplane.io", Version: "v1alpha1", Kind: "VirtualMachine"}
+var (
+	virtualMachine = schema.GroupVersionKind{Group: "compute.libvirt.crossplane.io", Version: "v1alpha1", Kind: "VirtualMachine"}
+	instance       = schema.GroupVersionKind{Group: "compute.libvirt.m.crossplane.io", Version: "v1alpha1", Kind: "Instance"}
+)
 
 const catalogueFormat = `---
 apiVersion: apiextensions.crossplane.io/v1beta1
@@ -37,8 +41,8 @@ data:
 `
 
 const stoppedClaimFormat = `---
-apiVersion: compute.libvirt.crossplane.io/v1alpha1
-kind: VirtualMachine
+apiVersion: %[2]s
+kind: %[3]s
 metadata: {name: %[1]s}
 spec: {image: tiny, memory: 256Mi, powerState: Stopped, writeConnectionSecretToRef: {name: %[1]s}}
 `
@@ -60,7 +64,7 @@ func (b *bench) claims(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		if creations[i], deletions[i], err = b.cycleClaims(ctx); err != nil {
+		if creations[i], deletions[i], err = b.cycleClaims(ctx, virtualMachine); err != nil {
 			return err
 		}
 		creations[i].bare = bare
@@ -72,7 +76,7 @@ func (b *bench) claims(ctx context.Context) (err error) {
 
 	var oldCreating, oldDeleting claimWork
 	err = b.withFirstRelease(ctx, func(old *bench) (err error) {
-		oldCreating, oldDeleting, err = old.cycleClaims(ctx)
+		oldCreating, oldDeleting, err = old.cycleClaims(ctx, virtualMachine)
 		return err
 	})
 	if err != nil {
@@ -87,6 +91,23 @@ func (b *bench) claims(ctx context.Context) (err error) {
 	return nil
 }
 
+// instances is one run of claims for the kind that has no composite behind it.
+func (b *bench) instances(ctx context.Context) error {
+	bare, _, err := b.timeBare(ctx, b.Count)
+	if err != nil {
+		return err
+	}
+	c, d, err := b.cycleClaims(ctx, instance)
+	if err != nil {
+		return err
+	}
+	b.add(timed(fmt.Sprintf("%d stopped Instances, until all are Ready", b.Count), c.took, bare, "12 times bare", 12*bare))
+	b.addBounded("  API writes per claim, by all clients", "%.1f", b.writesPerClaim(c), 50)
+	b.perClaim(c)
+	b.add(row{work: "Deleting them", provider: seconds(d.took)})
+	return nil
+}
+
 func (b *bench) writesPerClaim(w claimWork) (each float64) {
 	for _, writes := range w.writes {
 		each += writes / float64(b.Count)
@@ -97,7 +118,7 @@ func (b *bench) writesPerClaim(w claimWork) (each float64) {
 func (b *bench) perClaim(w claimWork) {
 	if b.Verbose {
 		for _, kind := range slices.Sorted(maps.Keys(w.writes)) {
-			if w.writes[kind] > 0 {
+			if w.writes[kind] >= float64(b.Count)/20 {
 				b.add(row{work: "    " + kind, provider: fmt.Sprintf("%.2f", w.writes[kind]/float64(b.Count))})
 			}
 		}
@@ -106,10 +127,10 @@ func (b *bench) perClaim(w claimWork) {
 }
 
 // cycleClaims creates and deletes Count claims on a new site.
-func (b *bench) cycleClaims(ctx context.Context) (creating, deleting claimWork, err error) {
+func (b *bench) cycleClaims(ctx context.Context, kind schema.GroupVersionKind) (creating, deleting claimWork, err error) {
 	var manifest strings.Builder
 	for i := range b.Count {
-		fmt.Fprintf(&manifest, stoppedClaimFormat, pairName(i))
+		fmt.Fprintf(&manifest, stoppedClaimFormat, pairName(i), kind.GroupVersion(), kind.Kind)
 	}
 	err = b.onSite(ctx, host.Options{}, func(s *site) (err error) {
 		platform := s.manifest("Network", "lan", "subnets: [{cidr: 192.168.77.0/24}]") + fmt.Sprintf(catalogueFormat, s.host.Name, pool, guest.Small)
@@ -120,25 +141,25 @@ func (b *bench) cycleClaims(ctx context.Context) (creating, deleting claimWork, 
 			if err := s.apply(ctx, manifest.String()); err != nil {
 				return err
 			}
-			return s.waitClaims(ctx)
+			return s.waitClaims(ctx, kind)
 		})
 		if err != nil {
 			return err
 		}
 		deleting, err = s.measureClaims(ctx, func() error {
-			if err := s.kubectl(ctx, "", "delete", "virtualmachines", "--all", "--wait=false"); err != nil {
+			if err := s.kubectl(ctx, "", "delete", kind.Kind, "--all", "--wait=false"); err != nil {
 				return err
 			}
-			return s.waitGone(ctx, claimKind)
+			return errors.Join(s.waitGone(ctx, kind), s.waitGone(ctx, v1alpha1.VolumeGroupVersionKind))
 		})
 		return err
 	})
 	return creating, deleting, err
 }
 
-func (s *site) waitClaims(ctx context.Context) error {
+func (s *site) waitClaims(ctx context.Context, kind schema.GroupVersionKind) error {
 	ready := map[string]bool{}
-	return s.watch(ctx, s.host.Name, install.ListOf(claimKind), func(object runtime.Object) bool {
+	return s.watch(ctx, s.host.Name, install.ListOf(kind), func(object runtime.Object) bool {
 		var claim install.Object
 		if fields, ok := object.(runtime.Unstructured); ok && runtime.DefaultUnstructuredConverter.FromUnstructured(fields.UnstructuredContent(), &claim) == nil &&
 			claim.Status.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue {

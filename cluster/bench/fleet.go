@@ -85,9 +85,17 @@ func (s *site) restart(ctx context.Context, work string, domains int) error {
 	}
 	s.add(timed("Restart with "+work+", until all are read", read.Sub(began), 0, "120 s", 2*time.Minute))
 	s.add(timed("  until a new machine is Ready", made, 0, "120 s", 2*time.Minute))
-	s.addBounded("  mutating calls beyond the new machine's", "%.0f", metrics.Sum(callsMetric, "mutating=true")-alone.usage.of(callsMetric, "mutating=true"), 0)
+	s.addBounded("  mutating calls beyond the new machine's", "%.0f", changes(metrics.Sum)-changes(alone.usage.of), 0)
+	s.add(row{work: "  refreshes of pools", provider: fmt.Sprint(metrics.Sum(callsMetric, refreshes...))})
 	s.addBounded("  resources that were written", "%.0f", rewritten, 0)
 	return err
+}
+
+// refreshes only bring libvirt's list of a pool up to date. How many a new disk needs depends on when the last one was.
+var refreshes = []string{"mutating=true", "call=StoragePoolRefresh"}
+
+func changes(sum func(name string, labels ...string) float64) float64 {
+	return sum(callsMetric, "mutating=true") - sum(callsMetric, refreshes...)
 }
 
 // versions gives the resource version of each Domain and Volume.

@@ -20,7 +20,7 @@ import (
 )
 
 type settings struct {
-	Rows []string `default:"create,scale,seeded,claims,distant,stalled,decision,group,lease,agent,claim,guests,reaction,import,convert,move,snapshot,fleet" enum:"create,scale,seeded,claims,distant,stalled,decision,group,lease,agent,claim,guests,reaction,import,convert,move,snapshot,fleet" help:"What to measure. create, seeded and claims include deleting, and scale includes idling. fleet is a restart, idling and an outage."`
+	Rows []string `default:"create,scale,seeded,claims,instances,distant,stalled,decision,group,lease,agent,claim,guests,reaction,import,convert,move,snapshot,fleet" enum:"create,scale,seeded,claims,instances,distant,stalled,decision,group,lease,agent,claim,guests,reaction,import,convert,move,snapshot,fleet" help:"What to measure. create, seeded, claims and instances include deleting, and scale includes idling. fleet is a restart, idling and an outage."`
 
 	Count      int           `default:"100"        help:"Machines in one apply, and on each host of the fleet."`
 	Scale      int           `default:"1000"       help:"Machines in the large apply of scale and seeded."`
@@ -83,7 +83,7 @@ func (b *bench) run() (err error) {
 	rows := map[string]func(context.Context) error{
 		"create": b.create, "scale": b.scale, "stalled": b.stalled, "decision": b.decision, "group": b.group,
 		"lease": b.lease, "agent": b.agent, "claim": b.claim, "reaction": b.reaction, "import": b.imports, "convert": b.conversions, "move": b.move,
-		"snapshot": b.snapshots, "seeded": b.seeded, "claims": b.claims, "distant": b.distant, "guests": b.guests, "fleet": b.fleet,
+		"snapshot": b.snapshots, "seeded": b.seeded, "claims": b.claims, "instances": b.instances, "distant": b.distant, "guests": b.guests, "fleet": b.fleet,
 	}
 	for _, name := range b.Rows {
 		fmt.Fprintln(os.Stderr, "Measuring", name)

@@ -66,7 +66,7 @@ func startRelease(ctx context.Context, c controlplane.Cluster, release releases.
 	return product.AwaitConfiguration(ctx, c)
 }
 
-// unpack puts a package's files into a folder, and gives its objects without the first, which describes the package.
+// unpack puts a package's files into a folder, and gives its objects without the one that describes the package.
 func unpack(ctx context.Context, file, dir string) (objects string, err error) {
 	image, err := tarball.ImageFromPath(file, nil)
 	if err != nil {
@@ -78,6 +78,6 @@ func unpack(ctx context.Context, file, dir string) (objects string, err error) {
 		return "", err
 	}
 	text, err := os.ReadFile(filepath.Join(dir, "package.yaml"))
-	_, objects, _ = strings.Cut(string(text), "\n---\n")
-	return objects, err
+	isDescription := func(object string) bool { return strings.Contains(object, "apiVersion: meta.pkg.crossplane.io/") }
+	return strings.Join(slices.DeleteFunc(strings.Split(string(text), "\n---\n"), isDescription), "\n---\n"), err
 }
