@@ -56,7 +56,7 @@ func hider(address *url.URL, credentials map[string][]byte) func(error) error {
 	password, _ := address.User.Password()
 	secrets := []string{password, address.User.Username()}
 	for _, key := range []string{keyPassword, keyToken, keyAccessKeyID, keySecretAccessKey} {
-		secrets = append(secrets, strings.TrimSpace(string(credentials[key])))
+		secrets = append(secrets, strings.TrimSpace(credential(credentials, key)))
 	}
 	return func(err error) error {
 		text := urlQuery.ReplaceAllString(urlLogin.ReplaceAllString(err.Error(), "://"), "")

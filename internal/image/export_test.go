@@ -48,6 +48,8 @@ func TestS3SecretAsPeopleWriteIt(t *testing.T) {
 	for endpoint, want := range map[string]string{
 		"s3.example":                     "https://s3.example",
 		" http://s3.example:9000/\r\n":   "http://s3.example:9000",
+		"\ufeffs3.example\r\n":           "https://s3.example",
+		"\xff\xfes\x003\x00\r\x00\n\x00": "https://s3",
 		"":                               "needs the key endpoint",
 		"https://s3.example/bucket":      "the server alone",
 		"https://me:password@s3.example": "the server alone",

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/providerlibvirt/provider-libvirt/internal/version"
 )
 
@@ -28,9 +31,10 @@ const (
 	dialTimeout  = 30 * time.Second
 )
 
-// credential drops the line break that a value keeps when it comes from a file.
+// credential drops the byte order mark and the line break that a value keeps when it comes from a file.
 func credential(credentials map[string][]byte, key string) string {
-	return strings.TrimRight(string(credentials[key]), "\r\n")
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), credentials[key]) // These decoders replace what they cannot read.
+	return strings.TrimRight(string(text), "\r\n")
 }
 
 func fetchHTTP(ctx context.Context, access Access, source Source, address *url.URL) (body, error) {
@@ -97,13 +101,13 @@ type guardedTransport struct {
 
 func newTransport(access Access, credentials map[string][]byte) (*guardedTransport, error) {
 	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if ca := credentials[keyCA]; len(ca) > 0 {
+	if ca := credential(credentials, keyCA); ca != "" {
 		// A mirror may redirect to a public server.
 		roots, err := x509.SystemCertPool()
 		if err != nil {
 			roots = x509.NewCertPool()
 		}
-		if !roots.AppendCertsFromPEM(ca) {
+		if !roots.AppendCertsFromPEM([]byte(ca)) {
 			return nil, Unusable("ca.crt in the Secret of credentialsSecretRef holds no PEM certificate")
 		}
 		config.RootCAs = roots

@@ -46,6 +46,7 @@ func TestLogins(t *testing.T) {
 
 	bearer := serve(t, requiring("Bearer abcd", sending(sample())))
 	wantSample(t, image.Access{}, image.Source{URL: bearer, Credentials: map[string][]byte{"token": []byte("abcd")}})
+	wantSample(t, image.Access{}, image.Source{URL: bearer, Credentials: map[string][]byte{"token": []byte("\ufeffabcd\r\n")}})
 }
 
 func TestRedirectToAnotherServerCarriesNoSecret(t *testing.T) {

@@ -96,11 +96,11 @@ func (d drain) Read([]byte) (int, error) {
 }
 
 func registryLogin(credentials map[string][]byte, inURL *url.Userinfo, host string) (authn.Authenticator, error) {
-	if text := credentials[keyDockerConfig]; len(text) > 0 {
+	if text := credential(credentials, keyDockerConfig); text != "" {
 		var config struct {
 			Auths map[string]authn.AuthConfig `json:"auths"`
 		}
-		if json.Unmarshal(text, &config) != nil {
+		if json.Unmarshal([]byte(text), &config) != nil {
 			return nil, Unusable("%s in the Secret of credentialsSecretRef is not a Docker config: make it with kubectl create secret docker-registry", keyDockerConfig)
 		}
 		for server, login := range config.Auths {

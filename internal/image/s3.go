@@ -23,7 +23,7 @@ const (
 
 // s3Client uses the Secret alone, and never a login of the provider's own. Without keys it is anonymous.
 func s3Client(transport http.RoundTripper, credentials map[string][]byte) (*minio.Core, error) {
-	value := func(key string) string { return strings.TrimSpace(string(credentials[key])) }
+	value := func(key string) string { return strings.TrimSpace(credential(credentials, key)) }
 	endpoint := value(keyEndpoint)
 	if !strings.Contains(endpoint, "://") {
 		endpoint = "https://" + endpoint
