@@ -30,8 +30,8 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/version"
 )
 
-// gcPercent is the default of GOGC. At Go's own 100, garbage collection takes a fifth of an idle provider's CPU time.
-const gcPercent = 160
+// gcPercent is the default of GOGC. It keeps a provider with 10,000 machines under 1 GiB.
+const gcPercent = 80
 
 type runCommand struct {
 	Debug                   bool           `short:"d" help:"Log each reconcile."`
