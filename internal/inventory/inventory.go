@@ -4,13 +4,13 @@ package inventory
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
@@ -23,27 +23,12 @@ const routineAge = 10 * time.Minute
 // maxLookups is how many changed domains are looked up one by one, before listing all is quicker.
 const maxLookups = 16
 
+// readsAtOnce shortens a reading over a slow link. It is one less than the calls of a client that libvirtd serves at a time.
+const readsAtOnce = 4
+
 // restPerDomain is how long, for each of the host's domains, one reading of them all is followed by no other. Deletions that come
 // one by one then share a reading, and their calls grow with their number and not with its square.
 const restPerDomain = 3 * time.Millisecond
-
-type reading struct {
-	domain *Domain
-	// digest is of the XML, and spares parsing it again when it has not changed.
-	digest   [sha256.Size]byte
-	revision uint64
-	at       time.Time
-}
-
-// unread gives the reading of a domain whose XML cannot be had. It keeps what was known.
-func (r reading) unread(entry hypervisor.ListedDomain) reading {
-	domain := Domain{}
-	if r.domain != nil && r.domain.UUID == entry.UUID {
-		domain = *r.domain
-	}
-	domain.Name, domain.UUID, domain.Active, domain.Unread = entry.Name, entry.UUID, entry.Active, true
-	return reading{domain: &domain}
-}
 
 // Inventory is the cache of one connection's domains.
 type Inventory struct {
@@ -88,12 +73,12 @@ func (inv *Inventory) Domains(ctx context.Context, level fresh.Level, wokenAt ti
 	started := time.Now()
 	var err error
 	if changed, known := conn.ChangedSince(hypervisor.KindDomain, inv.revision); young && known && len(changed) <= maxLookups {
-		err = inv.lookUp(ctx, conn, slices.Concat(changed, inv.unread), notBefore)
+		err = inv.lookUp(ctx, slices.Concat(changed, inv.unread), notBefore)
 	} else if young || level == fresh.Routine {
-		err = inv.survey(ctx, conn, notBefore)
+		err = inv.survey(ctx, notBefore)
 	} else {
 		// With none skipped, this serves all who have asked by now.
-		err = inv.survey(ctx, conn, started)
+		err = inv.survey(ctx, started)
 		inv.rested = time.Now().Add(time.Duration(len(inv.readings)) * restPerDomain)
 	}
 	if err != nil {
@@ -128,17 +113,17 @@ func (inv *Inventory) takeTurn(ctx context.Context, level fresh.Level, notBefore
 }
 
 // survey goes through the host's whole list.
-func (inv *Inventory) survey(ctx context.Context, conn *hypervisor.Conn, notBefore time.Time) error {
+func (inv *Inventory) survey(ctx context.Context, notBefore time.Time) error {
 	oldest := time.Now()
-	listed, err := conn.SurveyDomains(ctx)
+	listed, err := inv.conn.SurveyDomains(ctx)
+	if err == nil {
+		err = inv.refresh(ctx, listed, notBefore)
+	}
 	if err != nil {
 		return err
 	}
 	present := make(map[string]bool, len(listed))
 	for _, entry := range listed {
-		if err := inv.refresh(ctx, conn, entry, notBefore); err != nil {
-			return err
-		}
 		if r, read := inv.readings[entry.Name]; read && !r.domain.Unread && r.at.Before(oldest) {
 			oldest = r.at
 		}
@@ -150,65 +135,88 @@ func (inv *Inventory) survey(ctx context.Context, conn *hypervisor.Conn, notBefo
 }
 
 // lookUp goes through the named domains alone.
-func (inv *Inventory) lookUp(ctx context.Context, conn *hypervisor.Conn, names []string, notBefore time.Time) error {
-	for _, name := range names {
-		domain, err := conn.Domain(ctx, name)
-		if hypervisor.IsNotFound(err) {
-			delete(inv.readings, name)
-			continue
-		}
-		if err == nil {
-			err = inv.refresh(ctx, conn, domain.Listed(), notBefore)
-		}
+func (inv *Inventory) lookUp(ctx context.Context, names []string, notBefore time.Time) error {
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	entries, err := atOnce(ctx, readsAtOnce, names, func(ctx context.Context, name string) (*hypervisor.ListedDomain, error) {
+		domain, err := inv.conn.Domain(ctx, name)
 		if err != nil {
-			return err
+			return nil, hypervisor.IgnoreNotFound(err)
+		}
+		return new(domain.Listed()), nil
+	})
+	if err != nil {
+		return err
+	}
+	var found []hypervisor.ListedDomain
+	for i, entry := range entries {
+		if entry == nil {
+			delete(inv.readings, names[i])
+		} else {
+			found = append(found, *entry)
 		}
 	}
-	return nil
+	return inv.refresh(ctx, found, notBefore)
 }
 
-// refresh reads a domain unless its reading still holds.
-func (inv *Inventory) refresh(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain, notBefore time.Time) error {
-	r, revision := inv.readings[entry.Name], conn.Revision(hypervisor.KindDomain, entry.Name)
-	if r.domain != nil && !r.domain.Unread && r.revision == revision && !r.at.Before(notBefore) && r.domain.UUID == entry.UUID && r.domain.Active == entry.Active {
-		return nil
+// refresh reads the domains whose readings no longer hold. Running ones are read one by one, since they get stuck together.
+func (inv *Inventory) refresh(ctx context.Context, entries []hypervisor.ListedDomain, notBefore time.Time) error {
+	var stopped, running []hypervisor.ListedDomain
+	for _, entry := range entries {
+		switch {
+		case inv.readings[entry.Name].holds(entry, inv.conn.Revision(hypervisor.KindDomain, entry.Name), notBefore):
+		case entry.Active:
+			running = append(running, entry)
+		default:
+			stopped = append(stopped, entry)
+		}
 	}
-	r.revision, r.at = revision, time.Now()
+	if err := inv.readAll(ctx, readsAtOnce, stopped); err != nil {
+		return err
+	}
+	return inv.readAll(ctx, 1, running)
+}
+
+// readAll keeps what it has read even if it fails, so that the next attempt has less to do.
+func (inv *Inventory) readAll(ctx context.Context, limit int, entries []hypervisor.ListedDomain) error {
+	readings, err := atOnce(ctx, limit, entries, inv.readOne)
+	for i, r := range readings {
+		switch {
+		case r == nil:
+		case r.domain == nil:
+			delete(inv.readings, entries[i].Name)
+		default:
+			inv.readings[entries[i].Name] = *r
+		}
+	}
+	return err
+}
+
+// readOne gives a reading without a domain if that has gone.
+func (inv *Inventory) readOne(ctx context.Context, entry hypervisor.ListedDomain) (*reading, error) {
+	r, conn := inv.readings[entry.Name], inv.conn
+	r.revision, r.at = conn.Revision(hypervisor.KindDomain, entry.Name), time.Now()
 	switch err := inv.stuck.try(ctx, conn, entry, func(ctx context.Context) error { return r.read(ctx, conn, entry) }); {
 	case err == nil:
-		inv.readings[entry.Name] = r
+		return &r, nil
 	case hypervisor.IsNotFound(err):
-		delete(inv.readings, entry.Name)
+		return &reading{}, nil
 	case hypervisor.IsUnreachable(err) || ctx.Err() != nil:
-		return err
+		return nil, err
 	default:
-		inv.readings[entry.Name] = r.unread(entry)
+		return new(r.unread(entry)), nil
 	}
-	return nil
 }
 
-func (r *reading) read(ctx context.Context, conn *hypervisor.Conn, entry hypervisor.ListedDomain) error {
-	next, err := conn.SurveyXML(ctx, entry, false)
-	// guest is the XML of the running or the saved guest.
-	guest := ""
-	if err == nil && entry.Active {
-		guest, err = conn.SurveyXML(ctx, entry, true)
-	} else if err == nil {
-		guest, err = conn.SavedDomainXML(ctx, entry)
+// atOnce asks about each subject, at most limit at a time, and gives up at the first error. The answers are in the subjects' order.
+func atOnce[S, A any](ctx context.Context, limit int, subjects []S, ask func(context.Context, S) (A, error)) ([]A, error) {
+	answers := make([]A, len(subjects))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i, subject := range subjects {
+		group.Go(func() (err error) {
+			answers[i], err = ask(ctx, subject)
+			return err
+		})
 	}
-	digest := sha256.Sum256([]byte(entry.Name + next + guest))
-	if err != nil || digest == r.digest {
-		return err
-	}
-	domain := &Domain{Name: entry.Name, UUID: entry.UUID, Active: entry.Active, Known: true}
-	if err = domain.add(next, false); err == nil && entry.Active {
-		err = domain.add(guest, true)
-	} else if err == nil && guest != "" {
-		err = domain.addSaved(guest)
-	}
-	if err != nil {
-		return fmt.Errorf("read domain %q: %w", entry.Name, err)
-	}
-	r.domain, r.digest = domain, digest
-	return nil
+	return answers, group.Wait()
 }
