@@ -32,13 +32,14 @@ type Maker struct {
 
 // NewMaker checks that an Absent or Partial volume may be made as the spec says.
 func (v View) NewMaker(ctx context.Context, vol Volume, spec v1alpha1.VolumeParameters) (*Maker, error) {
-	pool, err := v.Conn.Pool(ctx, vol.ID.Pool)
-	if hypervisor.IsNotFound(err) || (err == nil && !pool.Active) {
+	known, err := v.pool(ctx, vol.ID.Pool)
+	if hypervisor.IsNotFound(err) || (err == nil && !known.active) {
 		return nil, v.WaitForPool(vol.ID.Pool, err)
 	}
 	if err != nil {
 		return nil, err
 	}
+	pool := known.read
 	m := &Maker{
 		View: v.detached(), spec: *spec.DeepCopy(), pool: pool, id: vol.ID, seen: vol.Record,
 		place: storagexml.Place{Pool: pool.Name, PoolType: pool.Definition.Type, Name: vol.ID.Name}, backend: storagexml.BackendOf(pool.Definition.Type),

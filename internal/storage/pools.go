@@ -28,6 +28,8 @@ const (
 // pool is what is remembered of a pool. It is read again when an event names it.
 type pool struct {
 	storagexml.PoolInfo
+	// read is for calls on the pool. Its figures of space are old.
+	read   *hypervisor.Pool
 	active bool
 	size   atomic.Pointer[poolSize]
 }
@@ -109,7 +111,7 @@ func (v View) pool(ctx context.Context, name string) (*pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	state.pool, state.revision = &pool{PoolInfo: storagexml.ReadPool(read.Definition), active: read.Active}, revision
+	state.pool, state.revision = &pool{PoolInfo: storagexml.ReadPool(read.Definition), read: read, active: read.Active}, revision
 	state.listed[fresh.Routine].expire()
 	return state.pool, nil
 }

@@ -98,20 +98,20 @@ func (e *external) nameTaken() error {
 
 func (e *external) createOverlay(ctx context.Context, m *storage.Maker) error {
 	const field = "backingStore"
-	base, _, err := e.ResolveVolume(ctx, field, *e.spec.BackingStore)
+	id, resource, err := e.NameVolume(ctx, field, *e.spec.BackingStore)
 	if err != nil {
 		return err
 	}
 	// The overlay's own lock is taken later, and a lock goes by a volume's name.
-	if base.ID.Name != e.Name {
-		unlock, err := e.storage.Lock(ctx, nil, []hypervisor.VolumeID{base.ID})
+	if id.Name != e.Name {
+		unlock, err := e.storage.Lock(ctx, nil, []hypervisor.VolumeID{id})
 		if err != nil {
 			return err
 		}
 		defer unlock()
 	}
-	// It may have gone or grown before the lock was free.
-	if base, err = e.storage.Usable(ctx, field, base.ID, base.Facts.Format); err != nil {
+	base, err := e.UsableVolume(ctx, field, id, resource)
+	if err != nil {
 		return err
 	}
 	if err := e.storage.CheckOverlay(ctx, base); err != nil {
