@@ -38,8 +38,8 @@ type Host struct {
 	keep time.Duration
 	// answering and mute bound the agent queries in flight.
 	answering, mute chan struct{}
-	// idle has the connections that agent queries have used and left. It has room for one from each query in flight.
-	idle chan *hypervisor.Conn
+	// conns are the connections of those queries.
+	conns *lender[*hypervisor.Conn]
 
 	mu      sync.Mutex
 	byKey   map[guestKey]*Guest
@@ -51,7 +51,7 @@ func NewHost(conn *hypervisor.Conn, hub *wake.Hub, keep time.Duration) *Host {
 	return &Host{
 		conn: conn, hub: hub, keep: keep, byKey: map[guestKey]*Guest{},
 		answering: make(chan struct{}, queriesAtOnce), mute: make(chan struct{}, muteQueriesAtOnce),
-		idle: make(chan *hypervisor.Conn, queriesAtOnce+muteQueriesAtOnce),
+		conns: newLender(queriesAtOnce+muteQueriesAtOnce, func() (*hypervisor.Conn, error) { return conn.Dedicated(conn.Context()) }),
 	}
 }
 
@@ -212,11 +212,12 @@ func (g *Guest) run() {
 		if g.agent.failure != "" {
 			lane = g.host.mute
 		}
+		_, urgent := g.pause()
 		g.askedAt = time.Now()
 		g.mu.Unlock()
 
 		if wanted.agent {
-			sightings, err := g.askAgent(life, lane)
+			sightings, err := g.askAgent(life, lane, !urgent)
 			g.noteAgent(epoch, sightings, err)
 		}
 		if wanted.arp && time.Since(arpAt) >= askWhileSettling {
