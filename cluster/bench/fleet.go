@@ -132,8 +132,7 @@ func (s *site) outage(ctx context.Context, others []*site) error {
 	})
 	group.Go(func() (err error) {
 		defer close(over)
-		// libvirtd can crash over the connections that were given up while it was frozen. On a real host systemd would start it again.
-		if err := errors.Join(tellAll("pause"), rest(watching, s.Idle), tellAll("resume"), tellAll("start")); err != nil {
+		if err := errors.Join(tellAll("pause"), rest(watching, s.Idle), tellAll("resume")); err != nil {
 			return err
 		}
 		recovery, err = stopwatch(func() (err error) {

@@ -39,6 +39,7 @@ type Conn struct {
 	// timeout bounds each call. It is zero on a dedicated connection, which its context bounds.
 	timeout time.Duration
 	// libvirtd serves five calls of a client at a time, so slow mutations get a link of their own and delay no Observe.
+	// Events come on a third.
 	reader, writer *link
 	// idleLinks are those that calls about pools have used and left.
 	idleLinks chan *link
@@ -89,8 +90,9 @@ func (c *Conn) start(ctx context.Context, gates *poolGates, notify func(Event)) 
 	if c.writer, err = c.dial(ctx, nil); err != nil {
 		return err
 	}
-	// Events name the host by its key, so the facts are read before the link that gets events exists.
-	c.reader = c.writer
+	if c.reader, err = c.dial(ctx, nil); err != nil {
+		return err
+	}
 	if c.facts, err = readFacts(ctx, c); err != nil {
 		return err
 	}
@@ -99,7 +101,9 @@ func (c *Conn) start(ctx context.Context, gates *poolGates, notify func(Event)) 
 	}
 	host := c.Key()
 	c.pools = gates.join(c.life, host, notify)
-	c.reader, err = c.dial(ctx, func(event Event) {
+	// The drivers are probed first, so that one which restarts after the subscription is seen to.
+	c.findDownDrivers()
+	events, err := c.dial(ctx, func(event Event) {
 		event.Host, event.Config = host, c.target.Config
 		c.noteEnding(event)
 		c.revisions.bump(event.Kind, event.Name)
@@ -108,8 +112,7 @@ func (c *Conn) start(ctx context.Context, gates *poolGates, notify func(Event)) 
 	if err != nil {
 		return err
 	}
-	c.findDownDrivers()
-	return subscribe(ctx, c)
+	return c.subscribe(events)
 }
 
 // opensAsSystem tells the daemons apart. The system daemon also opens as root's session, but no session opens as the system.

@@ -1,7 +1,6 @@
 package hypervisor
 
 import (
-	"context"
 	"encoding/binary"
 
 	"github.com/digitalocean/go-libvirt"
@@ -53,21 +52,28 @@ var domainEvents = []libvirt.DomainEventID{
 	libvirt.DomainEventIDTunable,
 }
 
-func subscribe(ctx context.Context, c *Conn) error {
+// subscribe asks for events on a link, which must carry no other call. libvirtd can crash when a client with subscriptions leaves
+// while a call of it is in flight, as after a stall: two of its threads then free them. So each call here also gets its full time.
+func (c *Conn) subscribe(events *link) error {
+	register := func(name string, fn func(*libvirt.Libvirt) (int32, error)) error {
+		c.target.meter.countCall(name, false)
+		_, err := call(c.life, c, events, name, fn)
+		return err
+	}
 	for _, id := range domainEvents {
-		if _, err := read(ctx, c, "ConnectDomainEventCallbackRegisterAny", func(l *libvirt.Libvirt) (int32, error) {
+		if err := register("ConnectDomainEventCallbackRegisterAny", func(l *libvirt.Libvirt) (int32, error) {
 			return l.ConnectDomainEventCallbackRegisterAny(int32(id), nil)
 		}); err != nil {
 			return err
 		}
 	}
 	// A host may run without the network or the storage driver, and still have domains.
-	if _, err := read(ctx, c, "ConnectNetworkEventRegisterAny", func(l *libvirt.Libvirt) (int32, error) {
+	if err := register("ConnectNetworkEventRegisterAny", func(l *libvirt.Libvirt) (int32, error) {
 		return l.ConnectNetworkEventRegisterAny(int32(libvirt.NetworkEventIDLifecycle), nil)
 	}); IsUnreachable(err) {
 		return err
 	}
-	if _, err := read(ctx, c, "ConnectStoragePoolEventRegisterAny", func(l *libvirt.Libvirt) (int32, error) {
+	if err := register("ConnectStoragePoolEventRegisterAny", func(l *libvirt.Libvirt) (int32, error) {
 		return l.ConnectStoragePoolEventRegisterAny(int32(libvirt.StoragePoolEventIDLifecycle), nil)
 	}); IsUnreachable(err) {
 		return err
