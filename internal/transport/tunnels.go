@@ -19,7 +19,7 @@ const (
 )
 
 // tunnels opens connections to a daemon over SSH. A link carries one connection at a time, so that a transfer delays nothing
-// else; afterwards it is kept for a while, so that each query to a guest agent does not cost a login.
+// else; afterwards it is kept for a while, so that not every transfer costs a login.
 type tunnels struct {
 	route  *sshRoute
 	logins chan struct{}
