@@ -112,7 +112,11 @@ func replaceRun(labDir string) error {
 
 // replaceEtc lets the sandbox have users and settings that the machine never sees.
 func replaceEtc(ctx context.Context, hostname string) error {
-	if err := process.Run(ctx, "cp", "--archive", "/etc", "/run/etc"); err != nil {
+	// libvirt's folder is left out: each host gets its own, and the lab's changes while a new host would copy it.
+	if err := process.RunAll(ctx,
+		[]string{"mkdir", "/run/etc"},
+		[]string{"find", "/etc/", "-mindepth", "1", "-maxdepth", "1", "!", "-name", "libvirt", "-exec", "cp", "--archive", "--target-directory=/run/etc", "{}", "+"},
+	); err != nil {
 		return err
 	}
 	if err := Bind("/run/etc", "/etc"); err != nil {
