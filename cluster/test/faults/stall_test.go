@@ -124,9 +124,9 @@ func TestDropsAndStallsEndInTimeoutsAndLeaveNothingBehind(t *testing.T) {
 	e.Eventually(func() error {
 		// One left per call would be 20 more.
 		const slack, perLink = 5, 2
-		// Two are shared. Each of the two pools may have had a read and a change at once, beside one list of pools and four spare reads.
-		const mostLinks = 11
-		if now, links := goroutines(), p.openLinks(); now > atFirst+slack+perLink*(links-2) || links > mostLinks {
+		// Three are shared. Each of the two pools may have had a read and a change at once, beside one list of pools and four spare reads.
+		const mostLinks = 12
+		if now, links := goroutines(), p.openLinks(); now > atFirst+slack+perLink*(links-3) || links > mostLinks {
 			return fmt.Errorf("%d goroutines and %d connections, where there were %d and at most %d", now, links, atFirst, mostLinks)
 		}
 		return nil
@@ -147,6 +147,13 @@ func TestFrozenGuestsDelayNothingElseOnTheirHost(t *testing.T) {
 	for few := range slices.Chunk(guests, 3) {
 		e.Boot(few...)
 	}
+	// An agent that froze between the provider's ping and its query would hold that query, and libvirt would let no other through.
+	p.setJudge(func(f frame) verdict {
+		if f.Program != remoteProgram || f.Procedure == procDomainInterfaceAddresses {
+			return loseCall
+		}
+		return pass
+	})
 	addresses := map[string]string{}
 	for _, guest := range guests {
 		addresses[guest.Name] = guest.Status.AtProvider.IP

@@ -31,7 +31,7 @@ func waitUntil(e *harness.Env, what string, happened func() bool) {
 
 // waitReconnected keeps the next fault from falling on a provider that has not yet recovered from the last.
 func waitReconnected(e *harness.Env, p *proxy) {
-	waitUntil(e, "the provider connected again", func() bool { return p.openLinks() >= 2 })
+	waitUntil(e, "the provider connected again", func() bool { return p.openLinks() >= 3 })
 }
 
 // lookAgain has the provider reconcile resources side by side, and waits until each has been reconciled or is gone.
