@@ -101,7 +101,7 @@ func (c *Conn) start(ctx context.Context, gates *poolGates, notify func(Event)) 
 	}
 	host := c.Key()
 	c.pools = gates.join(c.life, host, notify)
-	// The drivers are probed first, so that one which restarts after the subscription is seen to.
+	// The drivers are probed before the subscription. A later probe then notices each restart that ends their events.
 	c.findDownDrivers()
 	events, err := c.dial(ctx, func(event Event) {
 		event.Host, event.Config = host, c.target.Config

@@ -20,7 +20,7 @@ import (
 // routineAge is how old a routine reading may be. libvirt sends no event when a device is attached to a stopped domain.
 const routineAge = 10 * time.Minute
 
-// maxLookups is how many changed domains are looked up one by one, before listing all is quicker.
+// maxLookups is how many changed domains are looked up by name, before listing all is quicker.
 const maxLookups = 16
 
 // readsAtOnce shortens a reading over a slow link. It is one less than the calls of a client that libvirtd serves at a time.

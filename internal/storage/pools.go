@@ -28,7 +28,7 @@ const (
 // pool is what is remembered of a pool. It is read again when an event names it.
 type pool struct {
 	storagexml.PoolInfo
-	// read is for calls on the pool. Its figures of space are old.
+	// read is the pool as libvirt gave it, for calls on it. Its capacity and free space may be out of date.
 	read   *hypervisor.Pool
 	active bool
 	size   atomic.Pointer[poolSize]

@@ -20,7 +20,7 @@ func (s *Session) ResolveVolume(ctx context.Context, field string, origin v1alph
 	return found, resource, err
 }
 
-// NameVolume is the first half of ResolveVolume, which asks no host.
+// NameVolume says which volume an origin means, without asking the host. A caller can then lock it before UsableVolume.
 func (s *Session) NameVolume(ctx context.Context, field string, origin v1alpha1.VolumeOrigin) (hypervisor.VolumeID, *v1alpha1.Volume, error) {
 	if name := origin.Volume; name != nil {
 		return hypervisor.VolumeID{Pool: name.Pool, Name: name.Name}, nil, nil
@@ -32,7 +32,7 @@ func (s *Session) NameVolume(ctx context.Context, field string, origin v1alpha1.
 	return hypervisor.VolumeID{Pool: resource.Status.AtProvider.Pool, Name: name}, resource, nil
 }
 
-// UsableVolume is the second half of ResolveVolume.
+// UsableVolume waits until the host has all of a volume that NameVolume gave.
 func (s *Session) UsableVolume(ctx context.Context, field string, id hypervisor.VolumeID, resource *v1alpha1.Volume) (storage.Volume, error) {
 	if resource == nil {
 		return s.Volumes().Usable(ctx, field, id, "")
