@@ -18,6 +18,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/locks"
 	"github.com/providerlibvirt/provider-libvirt/internal/netguard"
 	"github.com/providerlibvirt/provider-libvirt/internal/notready"
+	"github.com/providerlibvirt/provider-libvirt/internal/throttle"
 	"github.com/providerlibvirt/provider-libvirt/internal/transport"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 	"github.com/providerlibvirt/provider-libvirt/internal/watched"
@@ -39,7 +40,8 @@ type Options struct {
 // Fleet is all the hosts of one provider. Every resource reaches its host through it, so tenancy is decided here alone.
 type Fleet struct {
 	Options
-	locks locks.Table
+	locks       locks.Table
+	domainReads *throttle.Throttle
 
 	mu     sync.Mutex
 	routes map[client.ObjectKey]route
@@ -55,7 +57,7 @@ type route struct {
 
 // NewFleet makes a Fleet that has no connection yet.
 func NewFleet(options Options) *Fleet {
-	return &Fleet{Options: options, routes: map[client.ObjectKey]route{}, byConn: map[*hypervisor.Conn]Host{}}
+	return &Fleet{Options: options, domainReads: throttle.New(), routes: map[client.ObjectKey]route{}, byConn: map[*hypervisor.Conn]Host{}}
 }
 
 // Connect gives the host that a resource of the namespace refers to, if the namespace may use it.

@@ -65,7 +65,7 @@ func (f *Fleet) hostOf(conn *hypervisor.Conn, c Config) Host {
 func (f *Fleet) newHost(conn *hypervisor.Conn, namespaced bool) Host {
 	// Background work for a resource goes on for two polls after its last reconcile, and then takes it to be gone.
 	interest := 2*f.Poll + time.Minute
-	h := Host{Conn: conn, Namespaced: namespaced, Locks: f.locks.On(conn.Key()), Inventory: inventory.New(conn), fleet: f}
+	h := Host{Conn: conn, Namespaced: namespaced, Locks: f.locks.On(conn.Key()), Inventory: inventory.New(conn, f.domainReads), fleet: f}
 	h.Storage = storage.NewHost(conn, h.Inventory, h.Locks, f.Kube, h.storagePeers)
 	h.Networks = networks.NewHost(conn, h.Locks, f.Hub, interest)
 	h.Guests = guests.NewHost(conn, f.Hub, 2*interest)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/providerlibvirt/provider-libvirt/internal/fresh"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
+	"github.com/providerlibvirt/provider-libvirt/internal/throttle"
 )
 
 // routineAge is how old a routine reading may be. libvirt sends no event when a device is attached to a stopped domain.
@@ -35,6 +36,8 @@ type Inventory struct {
 	conn *hypervisor.Conn
 	// turn is held while the host is asked. Those who queue for it share the next answer.
 	turn *semaphore.Weighted
+	// reads is shared by the inventories of all hosts.
+	reads *throttle.Throttle
 
 	// readings are by name.
 	readings map[string]reading
@@ -50,8 +53,8 @@ type Inventory struct {
 }
 
 // New makes an empty inventory.
-func New(conn *hypervisor.Conn) *Inventory {
-	return &Inventory{conn: conn, turn: semaphore.NewWeighted(1), readings: map[string]reading{}}
+func New(conn *hypervisor.Conn, reads *throttle.Throttle) *Inventory {
+	return &Inventory{conn: conn, turn: semaphore.NewWeighted(1), reads: reads, readings: map[string]reading{}}
 }
 
 // Domains gives every domain of the host, sorted by name. It reflects every event received and every change
@@ -193,6 +196,8 @@ func (inv *Inventory) readAll(ctx context.Context, limit int, entries []hypervis
 
 // readOne gives a reading without a domain if that has gone.
 func (inv *Inventory) readOne(ctx context.Context, entry hypervisor.ListedDomain) (*reading, error) {
+	leave := inv.reads.Enter()
+	defer leave()
 	r, conn := inv.readings[entry.Name], inv.conn
 	r.revision, r.at = conn.Revision(hypervisor.KindDomain, entry.Name), time.Now()
 	switch err := inv.stuck.try(ctx, conn, entry, func(ctx context.Context) error { return r.read(ctx, conn, entry) }); {

@@ -46,8 +46,8 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{RequeueAfter: wait}, nil
 	}
 
-	config := t.slotConfig(stored)
-	acquired, queued := r.slots.acquire(config, t, priorityOf(stored, t.hasEvent.Load()))
+	config, rank := t.slotConfig(stored), priorityOf(stored, t.hasEvent.Load())
+	acquired, queued := r.slots.acquire(config, t, rank)
 	if !queued || t.generation != stored.GetGeneration() {
 		t.wokenAt.Store(new(time.Now()))
 		t.generation, t.cooldownUntil = stored.GetGeneration(), time.Time{}
@@ -57,6 +57,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, nil
 	}
 	defer r.slots.release(config)
+	if rank != unsettled {
+		leave := r.runtime.routine.Enter()
+		defer leave()
+	}
 	t.hasEvent.Store(false)
 
 	last, result, err := r.runPasses(ctx, t, stored)

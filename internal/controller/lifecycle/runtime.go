@@ -15,6 +15,7 @@ import (
 	"github.com/providerlibvirt/provider-libvirt/internal/hosts/ledger"
 	"github.com/providerlibvirt/provider-libvirt/internal/hypervisor"
 	"github.com/providerlibvirt/provider-libvirt/internal/netguard"
+	"github.com/providerlibvirt/provider-libvirt/internal/throttle"
 	"github.com/providerlibvirt/provider-libvirt/internal/wake"
 	"github.com/providerlibvirt/provider-libvirt/internal/watched"
 )
@@ -45,8 +46,10 @@ type Runtime struct {
 	Hosts   *hosts.Fleet
 	Ledger  *ledger.Ledger
 
-	kube         client.Writer
-	pacer        *pacer
+	kube  client.Writer
+	pacer *pacer
+	// routine is passed by the reconciles of all kinds that a poll or an event has caused.
+	routine      *throttle.Throttle
 	metrics      *managed.MRMetricRecorder
 	stateMetrics *statemetrics.MRStateMetrics
 }
@@ -54,7 +57,7 @@ type Runtime struct {
 // NewRuntime makes the shared parts and adds them to the manager.
 func NewRuntime(mgr ctrl.Manager, options Options) (*Runtime, error) {
 	rt := &Runtime{
-		Options: options, Hub: &wake.Hub{}, kube: mgr.GetClient(), pacer: newPacer(),
+		Options: options, Hub: &wake.Hub{}, kube: mgr.GetClient(), pacer: newPacer(), routine: throttle.New(),
 		metrics: managed.NewMRMetricRecorder(), stateMetrics: statemetrics.NewMRStateMetrics(),
 	}
 	rt.Connections = hypervisor.NewManager(options.CallTimeout, func(event hypervisor.Event) {
