@@ -111,7 +111,10 @@ func (s *site) installRelease() {
 	s.t.Logf("%s has made the machines; the snapshot has %d parts", s.release.Version, len(s.before))
 }
 
-func (s *site) upgradeProvider() { s.SetProvider(install.ProviderName, s.current.Provider) }
+// upgradeProvider says "providers", because kubectl takes "provider" for the category that provider configs are in.
+func (s *site) upgradeProvider() {
+	s.Do("patch", "providers", install.ProviderName, "--type=merge", "--patch", "spec: {package: "+s.current.Provider+"}")
+}
 
 // finishUpgrade follows a change of all three packages.
 func (s *site) finishUpgrade() {
