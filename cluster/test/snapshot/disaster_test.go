@@ -44,7 +44,8 @@ func rebuild(t *testing.T, c *install.Cluster) {
 
 	packages := c.Publish(layout.Packages)
 	c.AllowHostSocket()
-	c.SetProvider("provider-libvirt", packages.Provider)
+	// Under another name, Crossplane installs a second provider whenever it gets to the Configuration first.
+	c.SetProvider(install.ProviderName, packages.Provider)
 	c.SetConfiguration(packages.Configuration)
 	c.AwaitConfiguration()
 	c.ApplyFile("examples/platform/00-namespace.yaml")
