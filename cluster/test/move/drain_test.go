@@ -150,7 +150,8 @@ func TestADrainMovesNoMoreAtOnceThanAllowedAndOverfillsNoHost(t *testing.T) {
 
 	most, queued := 0, false
 	r.Eventually(func() error {
-		records, _ := kvm1.TryRun("grep", "-rl", "stage", "/etc/libvirt/secrets")
+		// While libvirt rewrites a record, it has a second file that ends in .new.
+		records, _ := kvm1.TryRun("grep", "-rl", "--include=*.xml", "stage", "/etc/libvirt/secrets")
 		most = max(most, len(strings.Fields(records)))
 		for _, d := range machines {
 			r.Get(d)
