@@ -20,13 +20,13 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 	options := harness.HostOptions{LAN: true}
 	e, other := harness.NewOn(t, harness.NewHost(t, options)), harness.NewHost(t, options)
 	defined, undefined, definedUnseen, undefinedUnseen, removed := e.Domain("defined"), e.Domain("undefined"), e.Domain("defined-unseen"), e.Domain("undefined-unseen"), e.Domain("removed")
-	forgotten := e.Domain("forgotten")
-	left := []*v1alpha1.Domain{defined, undefined, definedUnseen, undefinedUnseen, forgotten}
+	forgotten, forgottenStopped, turnedBack := e.Domain("forgotten"), e.Domain("forgotten-stopped"), e.Domain("turned-back")
+	left := []*v1alpha1.Domain{defined, undefined, definedUnseen, undefinedUnseen, forgotten, forgottenStopped, turnedBack}
 	for _, vm := range left {
 		e.Create(vm)
 	}
 	e.Create(removed)
-	e.WaitReady(defined, undefined, definedUnseen, undefinedUnseen, forgotten, removed)
+	e.WaitReady(defined, undefined, definedUnseen, undefinedUnseen, forgotten, forgottenStopped, turnedBack, removed)
 	noneRuns := func() {
 		t.Helper()
 		for _, vm := range left {
@@ -66,8 +66,16 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 	t.Cleanup(func() { e.Remove(config) })
 	harness.KillProvider(t)
 	e.Migrate(forgotten.Name, other)
+	e.Migrate(forgottenStopped.Name, other)
+	e.Update(forgottenStopped, func() { forgottenStopped.Spec.ForProvider.PowerState = v1alpha1.PowerStopped })
+	e.Migrate(turnedBack.Name, other)
 	e.StopDaemon()
 	e.StartDaemon()
+	// The other host finds nobody on its own loopback.
+	if other.TryMigrate(turnedBack.Name, e.Host, "--migrateuri", "tcp://127.0.0.1") == nil {
+		t.Fatal("the migration back has not failed")
+	}
+	same(t, "the state after it", e.Virsh("domstate", "--reason", turnedBack.Name), "shut off (failed)")
 	harness.StartProvider(t)
 	noneRuns()
 
@@ -93,7 +101,7 @@ func TestAMachineThatWasMigratedAwayDoesNotRunTwice(t *testing.T) {
 	e.Migrate(defined.Name, other)
 	e.WaitReason(defined, v1alpha1.ReasonLost)
 
-	e.Remove(defined, undefined, definedUnseen, undefinedUnseen, forgotten)
+	e.Remove(defined, undefined, definedUnseen, undefinedUnseen, forgotten, forgottenStopped, turnedBack)
 	same(t, "domains and records left", e.Virsh("list", "--all", "--name")+e.Virsh("secret-list"), "")
 	same(t, "the guest on the other host", other.Virsh("domstate", defined.Name), "running")
 }

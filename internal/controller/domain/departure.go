@@ -85,16 +85,16 @@ func (s evidence) presence() presence {
 }
 
 // observeDeparture finds out where the machine is. If that is not here, Ready says so, and the result is all there is to observe.
-func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.Observation, err error) {
+func (e *external) observeDeparture(ctx context.Context, lastState v1alpha1.DomainState) (observation lifecycle.Observation, err error) {
 	if !e.Allows(xpv2.ManagementActionUpdate) {
 		return observation, nil
 	}
 	if e.departure, err = e.readDeparture(ctx); err != nil {
 		return observation, err
 	}
-	status, m := e.cr.Status.AtProvider, e.machine
+	m := e.machine
 	s := evidence{
-		ending: e.Conn.Ending(e.Name), existed: status.UUID != "", wasActive: status.State != "" && status.State != v1alpha1.DomainStopped,
+		ending: e.Conn.Ending(e.Name), existed: e.cr.Status.AtProvider.UUID != "", wasActive: lastState != "" && lastState != v1alpha1.DomainStopped,
 		recorded: e.departure, startHere: e.cr.GetAnnotations()[v1alpha1.AnnotationStartHere], now: time.Now(),
 	}
 	if m != nil {
@@ -128,14 +128,15 @@ func (e *external) observeDeparture(ctx context.Context) (observation lifecycle.
 	return observation, nil
 }
 
-// runsElsewhere asks the other hosts about a domain that is to be started and was off before this connection was made,
-// since a restart of libvirt erases that it was migrated. A host that does not answer soon holds nothing up.
+// runsElsewhere asks the other hosts about a domain that was off before this connection was made, if it is to be started or was last
+// seen running. A restart of libvirt erases that it was migrated, and so does a migration back that fails.
+// A host that does not answer soon holds nothing up.
 func (e *external) runsElsewhere(ctx context.Context, s evidence) (bool, error) {
 	const patience = 2 * time.Second
-	if s.activity != hypervisor.Off || s.ending != hypervisor.EndingUnseen {
+	if s.activity != hypervisor.Off && s.activity != hypervisor.OffByCrash || s.ending != hypervisor.EndingUnseen {
 		e.memo.accountedFor = true
 	}
-	if e.memo.accountedFor || s.recorded != nil || e.power() != v1alpha1.PowerRunning {
+	if e.memo.accountedFor || s.recorded != nil || e.power() != v1alpha1.PowerRunning && !s.wasActive {
 		return false, nil
 	}
 	peers, err := e.Peers(ctx, e.Owner.Namespace)

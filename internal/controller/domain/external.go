@@ -60,6 +60,7 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 	if err := e.finishStart(ctx); err != nil && !e.Deleting() && e.spec.PowerState != v1alpha1.PowerStopped {
 		return lifecycle.Observation{Exists: true}, err
 	}
+	lastState := e.cr.Status.AtProvider.State
 	if err := e.identify(ctx); err != nil {
 		return e.observeUnread(ctx, err)
 	}
@@ -74,7 +75,7 @@ func (e *external) Observe(ctx context.Context) (lifecycle.Observation, error) {
 		return lifecycle.Observation{Exists: true}, notready.Invalid("domain %q was renamed to %q on the host; while it is off, run virsh domrename %[2]s %[1]s, or delete this resource, which deletes the domain",
 			e.Name, m.handle.Name())
 	}
-	if observation, err := e.observeDeparture(ctx); err != nil || e.presence != here {
+	if observation, err := e.observeDeparture(ctx, lastState); err != nil || e.presence != here {
 		return observation, err
 	}
 	if e.machine == nil {
